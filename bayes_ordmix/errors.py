@@ -1,0 +1,13 @@
+"""The errors and warnings that the package raises."""
+
+
+class InputError(ValueError):
+    """A fault in the user's data or options. The message names the cause and the remedy."""
+
+
+class DataWarning(UserWarning):
+    """The data can be used, but hold something that the user should look at."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit, or a score computed from it, failed its checks and should not be trusted."""
