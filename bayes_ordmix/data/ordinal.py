@@ -1,0 +1,419 @@
+"""The coded answers that every model takes."""
+
+import copy
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from . import design, netcdf
+from .answers import Answers, Label
+from .inference import Evidence, infer_scales, per_item
+from .layout import Layout, as_frame, as_names, id_index, take_apart
+from .messages import listing, warn
+from .scale import Scale
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_BY_ROW = ("counts", "weights", "cluster", "strata")
+_ITEMS_IN_REPR = 40
+
+
+class OrdinalData:
+    """Answers to ordinal items, checked and coded.
+
+    Parameters
+    ----------
+    table : DataFrame or array
+        A row per person; a long table with a row per person and occasion; a table with
+        (item, occasion) MultiIndex columns; or an array of persons × items [× occasions].
+    items : list, optional
+        The columns that hold answers; by default all that have no other role. For an array, the
+        names of its items.
+    id : name or list of names, optional
+        The column or columns that identify a person. Results are indexed by them.
+    occasion : name, optional
+        The column of a long table that tells when a row was answered. Needs `id`.
+    categories : list or dict of lists, optional
+        The categories from lowest to highest, for all items or item by item. Needed only for text
+        with no order, and where the codes leave the scale in doubt.
+    missing : list or dict of lists, optional
+        Codes or labels that mean no answer, for all items or item by item. Blanks always do.
+    counts : name or array, optional
+        How many persons each row stands for.
+    weights, cluster, strata : name or array, optional
+        The survey design. The scale of the weights is immaterial; clusters are nested in strata.
+    drop_bad_keys : bool
+        Leave out, with a warning, all rows whose id and occasion are blank or repeated.
+        By default they are an error.
+
+    Attributes
+    ----------
+    codes : ndarray of int8, shape (rows, variables)
+        The 0-based category, or -1 if missing. Variable ``occasion * n_items + item``.
+    items : list of str
+    occasions : list or None
+    index : pandas.Index
+        The table's index, or the ids.
+    counts : ndarray of int
+    weights, cluster, strata : ndarray or None
+        Weights average one over persons; clusters and strata are numbered from zero.
+    item_labels : dict
+        The variable labels of an SPSS, Stata or SAS file.
+    other : DataFrame
+        The table's remaining columns; of a long table, each person's earliest value. Never saved.
+
+    Raises
+    ------
+    InputError
+        If a column is not clearly an ordinal item. The message gives the remedy.
+    """
+
+    codes: np.ndarray
+    occasions: list[Any] | None
+    index: pd.Index
+    counts: np.ndarray
+    weights: np.ndarray | None
+    cluster: np.ndarray | None
+    strata: np.ndarray | None
+    item_labels: dict[str, str]
+    other: pd.DataFrame
+    _scales: dict[str, Scale]
+    _ids: list[str]
+    _occasion: str | None
+    _source: tuple[pd.Index, pd.Index] | None  # the input's index, and the id of each of its rows
+
+    def __init__(
+        self,
+        table: Any,
+        items: Any = None,
+        *,
+        id: Any = None,
+        occasion: Any = None,
+        categories: Any = None,
+        missing: Any = None,
+        counts: Any = None,
+        weights: Any = None,
+        cluster: Any = None,
+        strata: Any = None,
+        drop_bad_keys: bool = False,
+    ) -> None:
+        names = None if items is None else as_names(items)
+        frame = as_frame(table, names)
+        self._ids = as_names(id)
+        self._occasion = None if occasion is None else str(occasion)
+        roles = {"counts": counts, "weights": weights, "cluster": cluster, "strata": strata}
+        layout = take_apart(frame, names, self._ids, self._occasion, roles, drop_bad_keys)
+        self.occasions = layout.occasions
+        self._set_persons(layout)
+
+        names = list(layout.columns)
+        declared = per_item(categories, "categories", names, list(layout.other))
+        no_answer = per_item(missing, "missing", names, list(layout.other))
+        value_labels = frame.attrs.get("value_labels", {})
+        answers = [Answers.from_column(item, column) for item, column in layout.columns.items()]
+        persons = None if counts is None else self.counts[layout.cells[0] if layout.cells else slice(None)]
+        evidence = [
+            Evidence.gather(
+                each, persons, declared.get(item), no_answer.get(item, []), value_labels.get(item, {})
+            )
+            for item, each in zip(names, answers, strict=True)
+        ]
+        self._scales = infer_scales(evidence, items_named=items is not None)
+        self.codes = self._coded(answers, layout, value_labels)
+        self.item_labels = {
+            item: label for item, label in frame.attrs.get("item_labels", {}).items() if item in names
+        }
+        self._warn_of_twins()
+
+    @property
+    def items(self) -> list[str]:
+        """The names of the items."""
+        return list(self._scales)
+
+    @property
+    def n_items(self) -> int:
+        """The number of items."""
+        return len(self._scales)
+
+    @property
+    def n_occasions(self) -> int:
+        """The number of occasions: 1 for two-way data."""
+        return 1 if self.occasions is None else len(self.occasions)
+
+    @property
+    def n_persons(self) -> int:
+        """The number of persons: the sum of the counts."""
+        return int(self.counts.sum())
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of the columns of `codes`: the items, or ``item@occasion``."""
+        if self.occasions is None:
+            return self.items
+        return [f"{item}@{occasion}" for occasion in self.occasions for item in self._scales]
+
+    @property
+    def categories(self) -> dict[str, list[Any]]:
+        """Each item's category labels, lowest first."""
+        return {item: list(scale.labels) for item, scale in self._scales.items()}
+
+    @property
+    def n_categories(self) -> np.ndarray:
+        """Each item's number of categories."""
+        return np.array([len(scale.labels) for scale in self._scales.values()])
+
+    @property
+    def category_values(self) -> dict[str, np.ndarray]:
+        """Each item's numeric codes; ranks from 1 for text labels."""
+        return {item: scale.values for item, scale in self._scales.items()}
+
+    def values(self) -> np.ndarray:
+        """The answers as `category_values`, NaN if missing, in the shape of `codes`."""
+        values = np.empty(self.codes.shape)
+        for variable, points in enumerate(list(self.category_values.values()) * self.n_occasions):
+            values[:, variable] = np.append(points, np.nan)[self.codes[:, variable]]
+        return values
+
+    def describe(self) -> pd.DataFrame:
+        """A row per item: its categories in order, and how many answers are given and missing."""
+        given = [self.counts[column >= 0].sum() for column in self.codes.T]
+        answered = np.reshape(given, (self.n_occasions, self.n_items)).sum(axis=0)
+        columns = {
+            "categories": [" < ".join(map(str, scale.labels)) for scale in self._scales.values()],
+            "answered": answered,
+            "missing": self.n_persons * self.n_occasions - answered,
+        }
+        return pd.DataFrame(columns, index=pd.Index(self.items, name="item"))
+
+    def __repr__(self) -> str:
+        size = f"OrdinalData: {self.n_persons:,} persons × {self.n_items} items"
+        if self.occasions is not None:
+            size += f" × {self.n_occasions} occasions ({', '.join(map(str, self.occasions))})"
+        notes = [f"{len(self.codes):,} rows with counts"] if (self.counts != 1).any() else []
+        notes += ["survey weights"] if self.weights is not None else []
+        for name, groups in (("clusters", self.cluster), ("strata", self.strata)):
+            notes += [] if groups is None else [f"{len(np.unique(groups)):,} {name}"]
+        if blank := self.counts[(self.codes < 0).all(axis=1)].sum():
+            notes.append(f"{blank:,} persons with no answer")
+        table = self.describe().iloc[:_ITEMS_IN_REPR]
+        width = max(map(len, ["item", *table.index]))
+        lines = ["; ".join([size, *notes]), f"{'item':<{width}}   answered    missing  categories"]
+        for item, order, answered, missing in table.itertuples():
+            lines.append(f"{item:<{width}}  {answered:>9,}  {missing:>9,}  {order}")
+        if self.n_items > len(table):
+            lines.append(f"... and {self.n_items - len(table)} more items: see describe()")
+        return "\n".join(lines)
+
+    def encode(self, new: Any) -> Self:
+        """Code new persons with these categories and missing codes.
+
+        Parameters
+        ----------
+        new : DataFrame, array or OrdinalData
+            Columns are matched by name, and others are ignored. An array is matched by position.
+            Occasions that are absent count as missing.
+        """
+        if isinstance(new, OrdinalData):
+            return self._recode(new)
+        frame = as_frame(new, self.items, self.occasions)
+        wide = isinstance(frame.columns, pd.MultiIndex)
+        long = self._occasion is not None and not wide and isinstance(new, pd.DataFrame | pd.Series | dict)
+        self._require_same_ways(wide or long)
+        present = {*map(str, frame.columns.get_level_values(0)), *frame.index.names}
+        result = copy.copy(self)
+        ids = self._ids if long or present.issuperset(self._ids) else []
+        layout = take_apart(frame, self.items, ids, self._occasion if long else None, {})
+        result._set_persons(layout)
+        answers = [Answers.from_column(item, column) for item, column in layout.columns.items()]
+        result.codes = self._coded(answers, layout, frame.attrs.get("value_labels", {}))
+        return result
+
+    def take(self, rows: Any, counts: Any = None) -> Self:
+        """The rows at these positions, with the same categories and, optionally, other counts."""
+        result = copy.copy(self)
+        result.codes = np.ascontiguousarray(self.codes[rows])
+        result.index = self.index[rows]
+        result.other = self.other.iloc[rows]
+        result.counts = self.counts[rows] if counts is None else np.asarray(counts, dtype=np.int64)
+        if self.weights is not None:
+            result.weights = design.normalised(self.weights[rows], result.counts)
+        result.cluster = None if self.cluster is None else self.cluster[rows]
+        result.strata = None if self.strata is None else self.strata[rows]
+        return result
+
+    def align(self, values: Any, what: str) -> Any:
+        """Put a DataFrame or Series in the order of `index`.
+
+        Persons are matched by the id columns if `values` has them, and otherwise by its index: the ids,
+        or that of the table the data came from. A person with several rows gets the first value that is
+        not missing. An array is taken to be in order. `what` names the values in error messages.
+        """
+        if not isinstance(values, pd.DataFrame | pd.Series):
+            array = np.asarray(values)
+            if array.ndim not in (1, 2) or len(array) != len(self.index):
+                raise InputError(
+                    f"{what} has shape {array.shape}, but the data have {len(self.index)} rows. "
+                    "Pass a DataFrame or Series on the data's index."
+                )
+            return (pd.Series if array.ndim == 1 else pd.DataFrame)(array, index=self.index)
+        if self._ids:
+            values = self._by_id(values)
+        if values.index.equals(self.index):
+            return values.set_axis(self.index)
+        if values.index.has_duplicates:
+            twice = values.index[values.index.duplicated()].unique().tolist()
+            raise InputError(f"The index of {what} repeats {listing(twice)}. Give each person one row.")
+        positions = values.index.get_indexer(self.index)
+        if (positions < 0).any():
+            raise InputError(
+                f"{what} has no row for {listing(self.index[positions < 0].tolist())}. Give every person a "
+                "row, " + (f"with the id in {listing(self._ids)}." if self._ids else "on the data's index.")
+            )
+        return values.iloc[positions].set_axis(self.index)
+
+    @classmethod
+    def from_codes(cls, codes: np.ndarray, like: "OrdinalData") -> "OrdinalData":
+        """New persons with the items and categories of `like`, from an array like its `codes`."""
+        result = copy.copy(like)
+        result.codes = np.ascontiguousarray(codes, dtype=np.int8)
+        index = pd.RangeIndex(len(codes))
+        result._set_persons(Layout({}, index, pd.DataFrame(index=index)))
+        return result
+
+    def to_dataset(self) -> "xr.Dataset":
+        """Everything but `other`, in a form that netCDF can store."""
+        import xarray as xr
+
+        coding = {
+            "scales": {item: asdict(scale) for item, scale in self._scales.items()},
+            "occasions": self.occasions,
+            "item_labels": self.item_labels,
+            "id": self._ids,
+            "occasion": self._occasion,
+        }
+        by_row = {name: ("row", values) for name in _BY_ROW if (values := getattr(self, name)) is not None}
+        return xr.Dataset(
+            {"codes": (("row", "variable"), self.codes), **by_row, **netcdf.index_variables(self.index)},
+            coords={"variable": self.variables},
+            attrs={"coding": json.dumps(coding)},
+        )
+
+    @classmethod
+    def from_dataset(cls, dataset: "xr.Dataset") -> Self:
+        """The data that `to_dataset` stored."""
+        coding = json.loads(dataset.attrs["coding"])
+        data = cls.__new__(cls)
+        data._scales = {item: Scale(**scale) for item, scale in coding["scales"].items()}
+        data.occasions, data.item_labels = coding["occasions"], coding["item_labels"]
+        data._ids, data._occasion, data._source = coding["id"], coding["occasion"], None
+        data.codes = np.ascontiguousarray(dataset["codes"].to_numpy(), dtype=np.int8)
+        for name in _BY_ROW:
+            setattr(data, name, dataset[name].to_numpy() if name in dataset else None)
+        data.index = netcdf.stored_index(dataset)
+        data.other = pd.DataFrame(index=data.index)
+        return data
+
+    def _set_persons(self, layout: Layout) -> None:
+        self.index, self.other = layout.index, layout.other
+        rows = layout.row_ids
+        self._source = None if rows is None else (rows.index, layout.index[rows.to_numpy()])
+        given = layout.design
+        self.counts = np.ones(len(self.index), dtype=np.int64)
+        self.weights = self.cluster = self.strata = None
+        if "counts" in given:
+            self.counts = design.checked_counts(given["counts"])
+        if "weights" in given:
+            self.weights = design.checked_weights(given["weights"], self.counts)
+        if "strata" in given:
+            self.strata = design.group_numbers(given["strata"], "strata")
+        if "cluster" in given:
+            self.cluster = design.group_numbers(given["cluster"], "cluster", within=self.strata)
+
+    def _coded(self, answers: list[Answers], layout: Layout, value_labels: dict[str, Any]) -> np.ndarray:
+        columns = [self._scales[each.item].encode(each, value_labels.get(each.item, {})) for each in answers]
+        by_cell = np.ascontiguousarray(np.array(columns).T)
+        if layout.cells is None:
+            return by_cell
+        persons, occasions = layout.cells
+        codes = np.full((len(layout.index), self.n_occasions, self.n_items), -1, dtype=np.int8)
+        codes[persons, self._places(layout.occasions)[occasions]] = by_cell
+        return codes.reshape(len(codes), -1)
+
+    def _places(self, occasions: list[Label] | None) -> np.ndarray:
+        """Where these occasions stand among the data's own."""
+        if occasions is None or self.occasions is None:
+            return np.zeros(1, dtype=int)
+        if unknown := [when for when in occasions if when not in self.occasions]:
+            raise InputError(
+                f"The new data have the occasions {listing(unknown)}, but the fitted ones are "
+                f"{listing(self.occasions, 12)}. Rename them or leave them out."
+            )
+        return np.array([self.occasions.index(when) for when in occasions])
+
+    def _require_same_ways(self, three_way: bool) -> None:
+        if three_way and self.occasions is None:
+            raise InputError("The new data have occasions, but the fitted data have none. Pass one occasion.")
+        if not three_way and self.occasions is not None:
+            raise InputError(
+                f"The fitted data have the occasions {listing(self.occasions)}, but the new data have none. "
+                "Pass them in the same layout, or as OrdinalData(table, id=..., occasion=...)."
+            )
+
+    def _recode(self, new: "OrdinalData") -> Self:
+        result = copy.copy(self)
+        for name in ("codes", "index", "other", "_source", *_BY_ROW):
+            setattr(result, name, getattr(new, name))
+        result._ids, result._occasion = new._ids, new._occasion
+        if list(new._scales.items()) == list(self._scales.items()) and new.occasions == self.occasions:
+            return result
+        self._require_same_ways(new.occasions is not None)
+        if absent := [item for item in self._scales if item not in new._scales]:
+            raise InputError(f"The new data lack the items {listing(absent)}. Add them to items=.")
+        theirs = new.codes.reshape(len(new.codes), new.n_occasions, new.n_items)
+        codes = np.full((len(theirs), self.n_occasions, self.n_items), -1, dtype=np.int8)
+        for position, (item, scale) in enumerate(self._scales.items()):
+            given, source = theirs[:, :, new.items.index(item)], new._scales[item]
+            column = pd.Series(
+                pd.Categorical.from_codes(given.ravel(), pd.Index(source.labels, dtype=object))
+            )
+            names = dict(zip(source.numbers or [], map(str, source.labels), strict=False))
+            coded = scale.encode(Answers.from_column(item, column), names)
+            codes[:, self._places(new.occasions), position] = coded.reshape(given.shape)
+        result.codes = codes.reshape(len(codes), -1)
+        return result
+
+    def _by_id(self, values: Any) -> Any:
+        """`values` with one row for each id, where its rows can be traced to ids."""
+        if isinstance(values, pd.DataFrame) and set(self._ids) <= set(map(str, values.columns)):
+            named = values.rename(columns=str)
+            values = values.loc[:, ~named.columns.isin(self._ids)].set_axis(id_index(named, self._ids))
+        elif set(self._ids) <= set(values.index.names):
+            values = values.set_axis(id_index(values.index.to_frame(), self._ids))
+        elif self._source is not None and values.index.names == self._source[0].names:
+            rows, ids = self._source
+            if values.index.equals(rows):
+                values = values.set_axis(ids)
+            elif rows.is_unique and values.index.is_unique and rows.isin(values.index).all():
+                values = values.reindex(rows).set_axis(ids)
+        if values.index.is_unique:
+            return values
+        return values.groupby(level=list(range(values.index.nlevels)), observed=True).first()
+
+    def _warn_of_twins(self) -> None:
+        by_item = np.ascontiguousarray(self.codes.reshape(-1, self.n_items).T)
+        first_with: dict[bytes, str] = {}
+        twins = [
+            f"{first!r} and {item!r}"
+            for item, column in zip(self._scales, by_item, strict=True)
+            if (first := first_with.setdefault(column.tobytes(), item)) != item
+        ]
+        if twins:
+            warn(
+                f"Items {'; '.join(twins)} have identical answers, so the same information counts twice. "
+                "Leave one of each pair out of items=."
+            )

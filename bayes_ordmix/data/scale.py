@@ -1,0 +1,61 @@
+"""An item's ordered categories, and the coding of answers with them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from .answers import Answers, Label, key_of, number_in
+from .messages import listing
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The categories of one item, lowest first."""
+
+    labels: list[Label]
+    numbers: list[float] | None  # the numeric code of each label; None for plain text
+    missing: list[Label]  # the answers that stand for no answer
+
+    @property
+    def values(self) -> np.ndarray:
+        """The numeric codes, or ranks if there are none that rise with the categories."""
+        if self.numbers is not None and (np.diff(self.numbers) > 0).all():
+            return np.array(self.numbers, dtype=float)
+        return np.arange(1.0, len(self.labels) + 1)
+
+    def encode(self, answers: Answers, value_labels: dict[float, str]) -> np.ndarray:
+        """Each row's 0-based category, -1 if missing. `value_labels` are those of the answers' file."""
+        file_codes = {key_of(label): code for code, label in value_labels.items()}
+        found = [self._find(label, file_codes.get(key_of(label))) for label in answers.labels]
+        unknown = [label for label, code in zip(answers.labels, found, strict=True) if code is None]
+        if unknown:
+            raise InputError(
+                f"Item {answers.item!r} holds {listing(unknown)}, not among its categories "
+                f"({listing(self.labels, 12)}). Correct these answers, or declare them in missing= or "
+                "categories= when building the data to fit."
+            )
+        return np.array([*found, -1], dtype=np.int8)[answers.positions]
+
+    def _find(self, label: Label, file_code: float | None) -> int | None:
+        keys = [key_of(known) for known in self.labels]
+        if key_of(label) in keys:
+            return keys.index(key_of(label))
+        if is_missing(label, self.missing, file_code):
+            return -1
+        number = number_in(label) if file_code is None else file_code
+        if number is None or self.numbers is None:
+            return None
+        for category, (key, code) in enumerate(zip(keys, self.numbers, strict=True)):
+            # Two different texts are different answers even if their numbers agree.
+            both_text = isinstance(key, str) and isinstance(key_of(label), str)
+            if not both_text and math.isclose(number, code, rel_tol=1e-6):  # single precision matches
+                return category
+        return None
+
+
+def is_missing(label: Label, missing: list[Label], file_code: float | None = None) -> bool:
+    """Whether `missing` names this answer, by its label or by its number."""
+    names = {key_of(label), number_in(label), file_code}
+    return any(key_of(code) in names for code in missing)

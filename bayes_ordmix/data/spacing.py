@@ -1,0 +1,91 @@
+"""What the spacing of an item's numeric codes says: which are strays, and which points went unused."""
+
+import math
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from ..limits import MAX_CATEGORIES
+from .answers import tidy_number
+
+LONGEST_USUAL_SCALE = 12
+# The codes that surveys give to refusals: 6 to 9, 77, 888, 97, 998 and the like.
+_REFUSAL_CODE = re.compile(r"[6-9]|([5-9])\1+|9+[0-8]")
+# A category with more persons than this is hardly ever followed by several empty ones.
+_SPARSE = 30
+
+
+def stray_codes(tally: dict[float, float], others: list[list[float]]) -> list[float]:
+    """The codes that stand apart from the scale, given each code's persons and the other items' codes."""
+    codes = sorted(tally)
+    step = min(np.diff(codes)) if len(codes) > 2 else 1
+    strays: set[float] = set()
+    for cut, (low, high) in enumerate(pairwise(codes), start=1):
+        skipped = round((high - low) / step, 1) - 1
+        if skipped < 0.5:
+            continue
+        below, above = codes[:cut], codes[cut:]
+        share = _share_using(low, high, others)
+        if _are_refusals(above) or _are_far_out(above, below, high - low, skipped):
+            tail, edge = above, low
+        elif _are_negative_flags(below, above) or _are_far_out(below, above, high - low, skipped):
+            tail, edge = below, high
+        else:
+            continue
+        # The gap is part of the scale if other items use it and this one could well have left it empty.
+        thin_tail = tally[edge] <= _SPARSE * share
+        one_point = skipped == 1 and (share >= 0.5 or (tally[edge] <= 5 and tail in ([7], [8])))
+        if not (thin_tail or one_point):
+            strays.update(tail)
+    return sorted(strays)
+
+
+def _share_using(low: float, high: float, others: list[list[float]]) -> float:
+    """The share of the other items that use a point inside the gap, and points on or near both sides."""
+    reach = (high - low) / 2
+    using = sum(
+        any(low < code < high for code in codes) and codes[0] <= low + reach and codes[-1] >= high - reach
+        for codes in others
+    )
+    return using / max(len(others), 1)
+
+
+def _are_refusals(tail: list[float]) -> bool:
+    return tail != [6] and all(_REFUSAL_CODE.fullmatch(str(code)) for code in tail)
+
+
+def _are_negative_flags(tail: list[float], rest: list[float]) -> bool:
+    bipolar = tail[0] == -rest[-1] and rest[-1] <= 5
+    return tail[-1] < 0 <= rest[0] and are_whole(tail) and not bipolar
+
+
+def _are_far_out(tail: list[float], rest: list[float], gap: float, skipped: float) -> bool:
+    return len(tail) < len(rest) and are_whole(tail) and skipped >= 4 and gap > 1.5 * (rest[-1] - rest[0])
+
+
+def are_whole(codes: list[float]) -> bool:
+    """Whether all codes are whole numbers."""
+    return all(isinstance(code, int) for code in codes)
+
+
+def even_scale(codes: list[float], others: list[list[float]]) -> list[float] | None:
+    """The evenly spaced scale that the sorted codes lie on, unused points included; None if there is none."""
+    span = codes[-1] - codes[0]
+    fewest = len(codes)
+    if are_whole(codes) and span < LONGEST_USUAL_SCALE:
+        # 1, 3, 5 is a five-point scale when most other items are.
+        points = set(range(int(codes[0]), int(codes[-1]) + 1))
+        if 2 * sum(points <= set(other) for other in others) > len(others):
+            fewest = len(points)
+    most = min(max(LONGEST_USUAL_SCALE, 2 * len(codes)), MAX_CATEGORIES)
+    for size in range(fewest, most + 1):
+        step = span / (size - 1)
+        places = [(code - codes[0]) / step for code in codes]
+        # Rounded codes, such as 0, 33, 67, 100, are even; filling a gap takes better evidence.
+        tolerance = 0.03 if size == len(codes) else 1e-3
+        if all(math.isclose(place, round(place), abs_tol=tolerance) for place in places):
+            used = {round(place): code for place, code in zip(places, codes, strict=True)}
+            if len(used) == len(codes):
+                return [used.get(place, tidy_number(codes[0] + place * step)) for place in range(size)]
+    return None
