@@ -5,6 +5,10 @@ class InputError(ValueError):
     """A fault in the user's data or options. The message names the cause and the remedy."""
 
 
+class NotIdentifiedError(InputError):
+    """The items cannot identify the model that was asked for."""
+
+
 class DataWarning(UserWarning):
     """The data can be used, but hold something that the user should look at."""
 

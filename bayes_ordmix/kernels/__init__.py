@@ -1,0 +1,13 @@
+"""Numerical kernels on NumPy and Numba alone.
+
+The likelihood kernels see each component on its own standard scale:
+
+``log_weights`` (1 or patterns, K)
+    Log class weights, a row per pattern when covariates move them.
+``edges`` (K, variables, C + 1)
+    Standardised category edges. Edge 0 is ``-FAR``; edges past an item's last threshold are ``FAR``.
+``correlations`` (K, pairs)
+    The strict lower triangle, row after row.
+``codes`` (patterns, variables)
+    0-based categories, -1 for a missing answer.
+"""

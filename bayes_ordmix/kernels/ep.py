@@ -1,0 +1,194 @@
+"""The full likelihood by expectation propagation (Cunningham, Hennig & Lacoste-Julien, 2011).
+
+A lane is a response pattern. EP replaces each side of the pattern's box by a Gaussian site.
+"""
+
+import numpy as np
+
+from .jit import helper, inlined, kernel
+from .lanes import WIDTH, Lanes, add_to, load, maximum, splat, sqrt, store, total, workspace
+from .normal import exp, interval, log, truncated_moments
+
+# Rows of the `sites` workspace, which holds one value per variable and lane.
+LOWER, UPPER, PRECISION, SHIFT, MEAN, VARIANCE, COLUMN, SLOPE_LOWER, SLOPE_UPPER = range(9)
+SITE_ROWS = 9
+
+
+@inlined
+def pair_index(row: int, column: int) -> int:
+    """Position of (row, column), column < row, in the strict lower triangle."""
+    return row * (row - 1) // 2 + column
+
+
+@helper
+def gather_bounds(codes: np.ndarray, first: int, edges: np.ndarray, sites: np.ndarray) -> None:
+    """Put the boxes of the patterns from `first` into the lanes; spare lanes repeat the last pattern."""
+    top = edges.shape[1] - 1
+    for lane in range(WIDTH):
+        pattern = min(first + lane, codes.shape[0] - 1)
+        for i in range(codes.shape[1]):
+            code = codes[pattern, i]
+            sites[LOWER, i, lane] = edges[i, np.uint64(max(code, 0))]
+            sites[UPPER, i, lane] = edges[i, np.uint64(top if code < 0 else code + 1)]
+
+
+@inlined
+def cavity(sites: np.ndarray, i: int) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
+    """Variable i without its site: mean, 1/SD, the share of precision left, and the standardised bounds."""
+    variance = load(sites, (VARIANCE, i))
+    share = maximum(1.0 - load(sites, (PRECISION, i)) * variance, 1e-12)
+    mean = (load(sites, (MEAN, i)) - load(sites, (SHIFT, i)) * variance) / share
+    scale = sqrt(share / variance)
+    lower = (load(sites, (LOWER, i)) - mean) * scale
+    return mean, scale, share, lower, (load(sites, (UPPER, i)) - mean) * scale
+
+
+@helper
+def propagate(correlations: np.ndarray, sweeps: int, sites: np.ndarray, cross: np.ndarray) -> Lanes:
+    """Fit the sites from a cold start and return the log probability of the boxes.
+
+    Leaves the fitted Gaussian in `sites` and `cross` (its covariances), and the derivatives of the
+    result by each bound in the slope rows.
+    """
+    size = sites.shape[1]
+    for i in range(size):
+        store(sites, (PRECISION, i), 0.0)
+        store(sites, (SHIFT, i), 0.0)
+        store(sites, (MEAN, i), 0.0)
+        store(sites, (VARIANCE, i), 1.0)
+    for pair in range(correlations.size):
+        store(cross, pair, correlations[pair])
+
+    log_probability = splat(0.0)
+    shrinkage = splat(1.0)  # of the determinant; moved into the logarithm before it can underflow
+    for _sweep in range(sweeps):
+        for i in range(size):
+            cavity_mean, scale, _, lower, upper = cavity(sites, i)
+            _, _, at_lower, at_upper = interval(lower, upper)
+            offset, spread = truncated_moments(lower, upper, at_lower, at_upper)
+            old_precision = 1.0 / load(sites, (VARIANCE, i))
+            deviation = 1.0 / scale
+            mean, variance = cavity_mean + offset * deviation, spread * deviation * deviation
+            precision = scale * scale / spread
+            store(sites, (PRECISION, i), precision - scale * scale)
+            store(sites, (SHIFT, i), mean * precision - cavity_mean * scale * scale)
+
+            ratio = variance * old_precision
+            step = (mean - load(sites, (MEAN, i))) * old_precision
+            gain = (ratio - 1.0) * old_precision
+            for j in range(i):
+                store(sites, (COLUMN, j), load(cross, pair_index(i, j)))
+            store(sites, (COLUMN, i), load(sites, (VARIANCE, i)))
+            for j in range(i + 1, size):
+                store(sites, (COLUMN, j), load(cross, pair_index(j, i)))
+            pair = 0
+            for j in range(size):
+                entry = load(sites, (COLUMN, j))
+                scaled = gain * entry
+                add_to(sites, (MEAN, j), step * entry)
+                add_to(sites, (VARIANCE, j), scaled * entry)
+                for m in range(j):
+                    add_to(cross, pair + m, scaled * load(sites, (COLUMN, m)))
+                pair += j
+            store(sites, (VARIANCE, i), variance)
+
+            shrinkage *= ratio
+            if i % 16 == 15 or i == size - 1:
+                log_probability += 0.5 * log(shrinkage)
+                shrinkage = splat(1.0)
+
+    for i in range(size):
+        cavity_mean, scale, share, lower, upper = cavity(sites, i)
+        mass, exponent, at_lower, at_upper = interval(lower, upper)
+        slope = load(sites, (PRECISION, i)) * load(sites, (MEAN, i)) - load(sites, (SHIFT, i))
+        log_probability += exponent + 0.5 * (log(mass * mass / share) + cavity_mean * slope)
+        store(sites, (SLOPE_LOWER, i), -1.0 * at_lower * scale)
+        store(sites, (SLOPE_UPPER, i), at_upper * scale)
+    return log_probability
+
+
+@helper
+def _correlation_slopes(sites: np.ndarray, cross: np.ndarray) -> None:
+    """Overwrite the fitted covariances with the derivatives by each correlation."""
+    pair = 0
+    for i in range(sites.shape[1]):
+        precision = load(sites, (PRECISION, i))
+        pull = load(sites, (SHIFT, i)) - precision * load(sites, (MEAN, i))
+        store(sites, (COLUMN, i), pull)
+        for j in range(i):
+            fitted = precision * load(sites, (PRECISION, j)) * load(cross, pair + j)
+            store(cross, pair + j, pull * load(sites, (COLUMN, j)) + fitted)
+        pair += i
+
+
+@kernel
+def mixture(
+    codes: np.ndarray,
+    frequencies: np.ndarray,
+    log_weights: np.ndarray,
+    edges: np.ndarray,
+    correlations: np.ndarray,
+    sweeps: int,
+    values: np.ndarray,
+    responsibilities: np.ndarray,
+    edge_slopes: np.ndarray,
+    correlation_slopes: np.ndarray,
+) -> None:
+    """Fill in each pattern's log probability and class probabilities, and add up the slopes.
+
+    The slope arrays have no rows (skip them), one row (their sum) or a row per pattern; each pattern's
+    slopes are multiplied by its frequency.
+    """
+    n_patterns, size = codes.shape
+    n_components, n_pairs = correlations.shape
+    n_rows, top = edge_slopes.shape[0], edges.shape[2] - 1
+    sites = workspace(n_components, SITE_ROWS, size)
+    cross = workspace(n_components, n_pairs)
+    summed = workspace(n_components, n_pairs)
+    joint = workspace(n_components + 1)
+
+    for first in range(0, n_patterns, WIDTH):
+        used = min(WIDTH, n_patterns - first)
+        peak = splat(-1e300)
+        for k in range(n_components):
+            gather_bounds(codes, first, edges[k], sites[k])
+            store(joint, k, propagate(correlations[k], sweeps, sites[k], cross[k]))
+            for lane in range(used):
+                joint[k, lane] += log_weights[min(first + lane, log_weights.shape[0] - 1), k]
+            peak = maximum(peak, load(joint, k))
+        mass = splat(0.0)
+        for k in range(n_components):
+            store(joint, k, exp(load(joint, k) - peak))
+            mass += load(joint, k)
+        store(joint, n_components, peak + log(mass))
+        for lane in range(used):
+            values[first + lane] = joint[n_components, lane]
+
+        for k in range(n_components):
+            store(joint, k, load(joint, k) / mass)
+            for lane in range(used):
+                responsibilities[first + lane, k] = joint[k, lane]
+                joint[k, lane] *= frequencies[first + lane]
+            if n_rows == 0:
+                continue
+            for lane in range(used, WIDTH):
+                joint[k, lane] = 0.0
+            _correlation_slopes(sites[k], cross[k])
+            for lane in range(used):
+                row, share = min(first + lane, n_rows - 1), joint[k, lane]
+                for i in range(size):
+                    code = codes[first + lane, i]
+                    upper = np.uint64(top if code < 0 else code + 1)
+                    edge_slopes[row, k, i, np.uint64(max(code, 0))] += share * sites[k, SLOPE_LOWER, i, lane]
+                    edge_slopes[row, k, i, upper] += share * sites[k, SLOPE_UPPER, i, lane]
+                if n_rows > 1:
+                    for pair in range(n_pairs):
+                        correlation_slopes[row, k, pair] += share * cross[k, pair, lane]
+            if n_rows == 1:
+                for pair in range(n_pairs):
+                    add_to(summed, (k, pair), load(joint, k) * load(cross, (k, pair)))
+
+    if n_rows == 1:
+        for k in range(n_components):
+            for pair in range(n_pairs):
+                correlation_slopes[0, k, pair] += total(load(summed, (k, pair)))

@@ -1,0 +1,125 @@
+"""Branch-free elementary and normal-distribution functions on lanes."""
+
+import math
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from scipy.special import erfcx, ndtri_exp
+
+from .jit import inlined
+from .lanes import (
+    Lanes,
+    absolute,
+    binary_exponent,
+    floor,
+    maximum,
+    minimum,
+    polynomial,
+    power_of_two,
+    sqrt,
+    where_less,
+)
+
+FAR = 1e4  # stands for infinity among standardised edges
+LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+_LOG_TWO = math.log(2.0)
+_LOG_TWO_HIGH = float(np.float32(_LOG_TWO))  # short enough for its multiples to be exact
+_LOG_TWO_LOW = -1.904654299957768e-09  # log 2 less the above
+_ROOT_TWO = math.sqrt(2.0)
+_MILLS_CENTRE = 5.0
+_QUANTILE_RANGE = (1 / 40.0, 1 / math.sqrt(2 * _LOG_TWO))
+
+
+def _scaled_mills(t: np.ndarray) -> np.ndarray:
+    x = _MILLS_CENTRE * (1 + t) / (1 - t)
+    return math.sqrt(math.pi / 2) * erfcx(x / _ROOT_TWO) * (x + _MILLS_CENTRE)
+
+
+def _scaled_quantile(t: np.ndarray) -> np.ndarray:
+    low, high = np.sqrt(_QUANTILE_RANGE)
+    radius = (low + (high - low) * (t + 1) / 2) ** -2
+    return -ndtri_exp(-0.5 * radius**2) / radius
+
+
+_exp_series = polynomial([1 / math.factorial(n) for n in range(13)])
+_atanh_series = polynomial([2 / (2 * n + 1) for n in range(10)])
+_mills_series = polynomial(chebyshev.cheb2poly(chebyshev.chebinterpolate(_scaled_mills, 21)))
+_quantile_series = polynomial(chebyshev.cheb2poly(chebyshev.chebinterpolate(_scaled_quantile, 11)))
+_QUANTILE_LOW, _QUANTILE_HIGH = (math.sqrt(bound) for bound in _QUANTILE_RANGE)
+
+
+@inlined
+def exp(x: Lanes) -> Lanes:
+    """exp(x) for x < 709. Below 1e-150 it is zero, which keeps slow subnormal numbers out of products."""
+    twos = floor(maximum(x, -346.0) * (1 / _LOG_TWO) + 0.5)
+    rest = maximum(x, -346.0) - twos * _LOG_TWO_HIGH - twos * _LOG_TWO_LOW
+    return where_less(x, -345.0, 0.0, _exp_series(rest) * power_of_two(twos))
+
+
+@inlined
+def log(x: Lanes) -> Lanes:
+    """log(x) for positive x."""
+    twos = binary_exponent(x * _ROOT_TWO)
+    mantissa = x * power_of_two(0.0 - twos)
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    return twos * _LOG_TWO + ratio * _atanh_series(ratio * ratio)
+
+
+@inlined
+def density(x: Lanes) -> Lanes:
+    return exp(-0.5 * x * x - LOG_ROOT_TWO_PI)
+
+
+@inlined
+def mills(x: Lanes) -> Lanes:
+    """The upper tail over the density, for x ≥ 0."""
+    inverse = 1.0 / (x + _MILLS_CENTRE)
+    return _mills_series((x - _MILLS_CENTRE) * inverse) * inverse
+
+
+@inlined
+def cdf(x: Lanes) -> Lanes:
+    tail = density(x) * mills(absolute(x))
+    return where_less(x, 0.0, tail, 1.0 - tail)
+
+
+@inlined
+def tail_quantile(log_tail: Lanes) -> Lanes:
+    """The x ≥ 0 whose upper tail has this logarithm, to about 1e-7."""
+    radius = sqrt(-2.0 * log_tail)
+    position = (maximum(1.0 / sqrt(radius), _QUANTILE_LOW) - _QUANTILE_LOW) / (_QUANTILE_HIGH - _QUANTILE_LOW)
+    return radius * _quantile_series(2.0 * position - 1.0)
+
+
+@inlined
+def interval(lower: Lanes, upper: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The standard normal mass between two bounds, accurate in any tail.
+
+    Returns ``mass, exponent, at_lower, at_upper``. The probability is ``mass * exp(exponent)``;
+    the other two are the density at each bound divided by that probability.
+    """
+    centre = lower + upper  # mirror the interval, so that `near` is the bound closer to zero
+    near = where_less(centre, 0.0, 0.0 - upper, lower)
+    far = where_less(centre, 0.0, 0.0 - lower, upper)
+    log_density = -0.5 * near * near - LOG_ROOT_TWO_PI
+    near_density = where_less(near, 0.0, exp(log_density), 1.0)
+    decay = exp(0.5 * (near - far) * (near + far))
+    near_tail, far_tail = mills(absolute(near)), decay * mills(far)
+    mass = where_less(near, 0.0, 1.0 - near_density * (near_tail + far_tail), near_tail - far_tail)
+    mass = maximum(mass, 1e-17)
+    at_near = near_density / mass
+    at_far = at_near * decay
+    return (
+        mass,
+        where_less(near, 0.0, 0.0, log_density),
+        where_less(centre, 0.0, at_far, at_near),
+        where_less(centre, 0.0, at_near, at_far),
+    )
+
+
+@inlined
+def truncated_moments(lower: Lanes, upper: Lanes, at_lower: Lanes, at_upper: Lanes) -> tuple[Lanes, Lanes]:
+    """Mean and variance of the standard normal between two bounds, given `interval`'s ratios."""
+    mean = at_lower - at_upper
+    variance = 1.0 + lower * at_lower - upper * at_upper - mean * mean
+    return mean, minimum(maximum(variance, 1e-8), 1.0)

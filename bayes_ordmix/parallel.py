@@ -1,0 +1,26 @@
+"""Threads for kernels that release the interpreter lock."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+
+def count_cores(cores: int | None = None) -> int:
+    """Return `cores`, or the number of cores that this process may use."""
+    if cores is not None:
+        return cores
+    from joblib import cpu_count  # respects containers' quotas and the affinity mask
+
+    return cpu_count()
+
+
+def thread_map[T, R](function: Callable[[T], R], items: Iterable[T], cores: int | None = None) -> list[R]:
+    """Apply `function` to each item on `cores` threads, and return the results in order."""
+    items = list(items)
+    workers = min(count_cores(cores), len(items))
+    if workers <= 1:
+        return [function(item) for item in items]
+    pool = ThreadPoolExecutor(workers)
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)  # Ctrl-C does not wait for the queue
