@@ -27,9 +27,18 @@ def check_share(name: str, value: object) -> None:
         raise InputError(f"{name} is {value!r}. Give a share from 0 up to, but not including, 1.")
 
 
+def check_flag(name: str, value: object) -> None:
+    if not isinstance(value, bool):
+        raise InputError(f"{name} is {value!r}. Give true or false.")
+
+
 def falling_weights(weights: ArrayLike | None, n_components: int) -> np.ndarray:
     """Weights that sum to one, largest first as fits report them; equal if not given."""
-    given = np.ones(n_components) if weights is None else np.asarray(weights, float)
-    if given.shape != (n_components,) or not np.all((given > 0) & np.isfinite(given)):
+    given = np.ones(n_components) if weights is None else np.asarray(weights)
+    if (
+        given.dtype.kind not in "iuf"
+        or given.shape != (n_components,)
+        or not all(0 < w < np.inf for w in given)
+    ):
         raise InputError(f"weights is {weights!r}. Give {n_components} positive numbers, one per component.")
     return np.sort(given)[::-1] / given.sum()

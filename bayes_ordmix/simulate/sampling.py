@@ -7,14 +7,19 @@ from bayes_ordmix.simulate.mixture import Mixture
 from bayes_ordmix.simulate.options import MAX_ANSWERS, check_count
 
 
+def check_drawable(mixture: Mixture, n_persons: int) -> None:
+    check_count("n_persons", n_persons, 2, MAX_ANSWERS // mixture.means[0].size)
+    covariances = mixture.covariances
+    if not np.allclose(covariances, covariances.mT) or np.linalg.eigvalsh(covariances).min() <= 0:
+        raise InputError("A component's covariances are not symmetric and positive definite. Correct them.")
+
+
 def draw_persons(
     mixture: Mixture, n_persons: int, random_classes: bool, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Classes (person,) and latent values (person, variable), in random order."""
     means = mixture.variable_means
-    check_count("n_persons", n_persons, 2, MAX_ANSWERS // means.shape[1])
-    if np.linalg.eigvalsh(mixture.covariances).min() <= 0:
-        raise InputError("A component's covariance matrix is not positive definite. Lower its covariances.")
+    check_drawable(mixture, n_persons)
     if random_classes:
         sizes = rng.multinomial(n_persons, mixture.weights)
     else:

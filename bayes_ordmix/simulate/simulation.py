@@ -67,7 +67,7 @@ class Simulation:
         return self.table.stack("occasion").dropna(how="all").rename_axis(columns=None).reset_index()
 
     def class_probabilities(self) -> np.ndarray:
-        """Each person's class probabilities under the true parameters: no fit can expect to classify better."""
+        """Each person's class probabilities under the true parameters: the ceiling for any fit."""
         continuous = self.truth.thresholds is None
         return self.truth.class_probabilities(self.table.to_numpy() if continuous else self.data.codes)
 
