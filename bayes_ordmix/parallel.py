@@ -23,4 +23,4 @@ def thread_map[T, R](function: Callable[[T], R], items: Iterable[T], cores: int 
     try:
         return list(pool.map(function, items))
     finally:
-        pool.shutdown(cancel_futures=True)  # Ctrl-C does not wait for the queue
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for the queue

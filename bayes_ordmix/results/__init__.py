@@ -1,0 +1,1 @@
+"""Fitted models: prediction, scores, tables and comparison."""
