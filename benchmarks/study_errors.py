@@ -1,0 +1,55 @@
+"""Does the latent model's error in the means fall as 1/√N, where the EM baseline's levels off?"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from bayes_ordmix import study
+
+RIVALS = {"latent, equal": "EEE", "latent, zero": "EII"}
+TARGET_RATIO = 0.5
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repetitions", type=int, default=100)
+    parser.add_argument("--minutes", type=float, help="stop after this long; run again to go on")
+    parser.add_argument("--cores", type=int)
+    parser.add_argument("--out", type=Path, default=Path("study-errors"))
+    parser.add_argument("--figures", type=Path, default=Path("docs/figures"))
+    args = parser.parse_args()
+
+    design = study.Design.read(Path(__file__).with_suffix(".toml"), repetitions=args.repetitions)
+    results = study.run(design, args.out, cores=args.cores, minutes=args.minutes)
+    print(results)
+    summary = results.summary(["n_categories", "n_persons"])
+    groups = results.replicates.groupby(["n_categories", "n_persons", "estimator"], observed=True)
+    summary["se"] = groups["mean_error"].sem()
+    shown = [
+        "fitted",
+        "failed",
+        "converged",
+        "mean_error",
+        "se",
+        "variance_error",
+        "ari",
+        "mean_coverage",
+        "seconds",
+    ]
+    print(summary[shown].round(4).to_string())
+
+    errors = summary["mean_error"].unstack("n_persons")
+    slopes = np.log(errors).diff(axis=1) / np.log(errors.columns.to_series()).diff()
+    print("\nSlope of log error on log N, up to each size (1/√N is -0.5; level is 0)")
+    print(slopes.iloc[:, 1:].round(2).to_string())
+    for latent, rival in RIVALS.items():
+        ratio = errors.loc[(3, latent), 10_000] / errors.loc[(3, rival), 10_000]
+        verdict = "met" if ratio <= TARGET_RATIO else "MISSED"
+        print(f"N=10000, c=3: {latent} over {rival} is {ratio:.2f}, target ≤ {TARGET_RATIO}: {verdict}")
+    args.figures.mkdir(parents=True, exist_ok=True)
+    study.plot_error_by_size(results).savefig(args.figures / "study_errors.png")
+
+
+if __name__ == "__main__":
+    main()
