@@ -1,8 +1,9 @@
 """Read survey files through pandas and pyreadstat."""
 
 import csv
-import io
+import re
 import zipfile
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from .ordinal import OrdinalData
 _BLANKS = ["", " ", ".", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NULL", "null", "#N/A", "#NULL!"]
 _SEPARATORS = ",;\t|"
 _LINES_TO_INSPECT = 50
+# "1,234" is no evidence of a decimal comma: it may be a thousand.
+_DECIMAL_COMMA = re.compile(r" *-?(0,\d+|\d+,(\d{1,2}|\d{4,})|\d{4,},\d+) *")
 
 
 def read(path: str | PathLike[str], items: Any = None, **options: Any) -> OrdinalData:
@@ -75,29 +78,29 @@ def _unreadable(path: Path, error: Exception) -> InputError:
 
 
 def _read_text(path: Path) -> pd.DataFrame:
-    text = path.read_text(encoding="utf-8-sig")
-    lines = text[:1_000_000].split("\n")[:_LINES_TO_INSPECT]
+    with path.open(encoding="utf-8-sig") as file:
+        lines = list(islice(file, _LINES_TO_INSPECT))
     separator = max(_SEPARATORS, key=lambda mark: _typical_width(list(csv.reader(lines, delimiter=mark))))
     rows = list(csv.reader(lines, delimiter=separator))
     header = _header_row(path, rows)
-    # Where the comma is not the separator, it may be the decimal mark.
-    decimal = "," if separator != "," and _has_decimal_commas(rows[header + 1 :]) else "."
-    table = pd.read_csv(
-        io.StringIO(text.split("\n", header)[-1]),
-        sep=separator,
-        decimal=decimal,
-        keep_default_na=False,
-        na_values=_BLANKS,
-        skipinitialspace=True,
-        low_memory=False,
-    )
+    commas = separator != "," and any(_DECIMAL_COMMA.fullmatch(cell) for row in rows for cell in row)
+    # Read as numbers, ids such as 007 would lose their zeros.
+    padded = {
+        n: str for row in rows[header + 1 :] for n, cell in enumerate(row) if re.fullmatch(r"0\d+", cell)
+    }
+    with path.open(encoding="utf-8-sig") as file:
+        table = pd.read_csv(
+            file,
+            skiprows=header,
+            sep=separator,
+            decimal="," if commas else ".",
+            dtype=padded,
+            keep_default_na=False,
+            na_values=_BLANKS,
+            skipinitialspace=True,
+            low_memory=False,
+        )
     return _tidied(path, table, rows[header])
-
-
-def _has_decimal_commas(rows: list[list[str]]) -> bool:
-    return any(
-        "," in cell and isinstance(as_label(cell.replace(",", ".")), float) for r in rows for cell in r
-    )
 
 
 def _typical_width(rows: list[list[str]]) -> int:
@@ -107,10 +110,10 @@ def _typical_width(rows: list[list[str]]) -> int:
 
 def _read_excel(path: Path) -> pd.DataFrame:
     with pd.ExcelFile(path, engine="openpyxl") as book:
-        top = book.parse(header=None, nrows=_LINES_TO_INSPECT, dtype=str, na_filter=False)
+        top = pd.read_excel(book, header=None, nrows=_LINES_TO_INSPECT, dtype=str, na_filter=False)
         rows = top.to_numpy().tolist()
         header = _header_row(path, rows)
-        table = book.parse(skiprows=header, keep_default_na=False, na_values=_BLANKS)
+        table = pd.read_excel(book, skiprows=header, keep_default_na=False, na_values=_BLANKS)
     return _tidied(path, table, rows[header])
 
 
@@ -138,7 +141,7 @@ def _header_row(path: Path, rows: list[list[str]]) -> int:
 
 def _tidied(path: Path, table: pd.DataFrame, header: list[str]) -> pd.DataFrame:
     """Without the empty margins that spreadsheets leave, and without spaces around the names."""
-    if not table.index.equals(pd.RangeIndex(len(table))) or type(table.index) is not pd.RangeIndex:
+    if not table.index.equals(pd.RangeIndex(len(table))):
         raise InputError(
             f"The rows of {path.name!r} have more cells than its header ({listing(header, 5)}). Give every "
             "column a name, and remove any title above the header."

@@ -48,7 +48,7 @@ def as_frame(table: Any, names: list[str] | None, occasions: list[Label] | None 
     if isinstance(table, dict):
         return pd.DataFrame(table if any(map(pd.api.types.is_list_like, table.values())) else [table])
     if np.ma.isMaskedArray(table):
-        table = table.astype(float).filled(np.nan)
+        table = np.ma.filled(table.astype(float), np.nan)
     array = np.array(table, dtype=object) if isinstance(table, list | tuple) else np.asarray(table)
     if array.ndim not in (2, 3):
         raise InputError(
@@ -216,7 +216,9 @@ def _usable_rows(
         faults.append(f"{twice.sum()} rows repeat a key ({', '.join(keys)}): {listing(repeats)}")
     if blank.any():
         rows = listing(frame.index[blank].tolist())
-        faults.append(f"{blank.sum()} rows have a blank in {listing(keys)}: index {rows}")
+        faults.append(
+            f"{listing(name for name in keys if frame[name][blank].hasnans)} is blank at index {rows}"
+        )
     if faults and not drop:
         remedy = "add a column to id=" if keys != ids else "name the occasion= column of a long table"
         raise InputError(

@@ -10,9 +10,11 @@ import pandas as pd
 
 from ..errors import InputError
 from . import design, netcdf
+from .alignment import aligned
 from .answers import Answers, Label
-from .inference import Evidence, infer_scales, per_item
-from .layout import Layout, as_frame, as_names, id_index, take_apart
+from .evidence import Evidence, per_item
+from .inference import infer_scales
+from .layout import Layout, as_frame, as_names, take_apart
 from .messages import listing, warn
 from .scale import Scale
 
@@ -253,28 +255,7 @@ class OrdinalData:
         or that of the table the data came from. A person with several rows gets the first value that is
         not missing. An array is taken to be in order. `what` names the values in error messages.
         """
-        if not isinstance(values, pd.DataFrame | pd.Series):
-            array = np.asarray(values)
-            if array.ndim not in (1, 2) or len(array) != len(self.index):
-                raise InputError(
-                    f"{what} has shape {array.shape}, but the data have {len(self.index)} rows. "
-                    "Pass a DataFrame or Series on the data's index."
-                )
-            return (pd.Series if array.ndim == 1 else pd.DataFrame)(array, index=self.index)
-        if self._ids:
-            values = self._by_id(values)
-        if values.index.equals(self.index):
-            return values.set_axis(self.index)
-        if values.index.has_duplicates:
-            twice = values.index[values.index.duplicated()].unique().tolist()
-            raise InputError(f"The index of {what} repeats {listing(twice)}. Give each person one row.")
-        positions = values.index.get_indexer(self.index)
-        if (positions < 0).any():
-            raise InputError(
-                f"{what} has no row for {listing(self.index[positions < 0].tolist())}. Give every person a "
-                "row, " + (f"with the id in {listing(self._ids)}." if self._ids else "on the data's index.")
-            )
-        return values.iloc[positions].set_axis(self.index)
+        return aligned(values, what, self.index, self._ids, self._source)
 
     @classmethod
     def from_codes(cls, codes: np.ndarray, like: "OrdinalData") -> "OrdinalData":
@@ -386,23 +367,6 @@ class OrdinalData:
             codes[:, self._places(new.occasions), position] = coded.reshape(given.shape)
         result.codes = codes.reshape(len(codes), -1)
         return result
-
-    def _by_id(self, values: Any) -> Any:
-        """`values` with one row for each id, where its rows can be traced to ids."""
-        if isinstance(values, pd.DataFrame) and set(self._ids) <= set(map(str, values.columns)):
-            named = values.rename(columns=str)
-            values = values.loc[:, ~named.columns.isin(self._ids)].set_axis(id_index(named, self._ids))
-        elif set(self._ids) <= set(values.index.names):
-            values = values.set_axis(id_index(values.index.to_frame(), self._ids))
-        elif self._source is not None and values.index.names == self._source[0].names:
-            rows, ids = self._source
-            if values.index.equals(rows):
-                values = values.set_axis(ids)
-            elif rows.is_unique and values.index.is_unique and rows.isin(values.index).all():
-                values = values.reindex(rows).set_axis(ids)
-        if values.index.is_unique:
-            return values
-        return values.groupby(level=list(range(values.index.nlevels)), observed=True).first()
 
     def _warn_of_twins(self) -> None:
         by_item = np.ascontiguousarray(self.codes.reshape(-1, self.n_items).T)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -16,11 +17,27 @@ _REFUSAL_CODE = re.compile(r"[6-9]|([5-9])\1+|9+[0-8]")
 _SPARSE = 30
 
 
-def stray_codes(tally: dict[float, float], others: list[list[float]]) -> list[float]:
-    """The codes that stand apart from the scale, given each code's persons and the other items' codes."""
-    codes = sorted(tally)
+def stray_codes(tallies: dict[str, dict[float, float]]) -> dict[str, dict[float, bool]]:
+    """For each item, the codes that stand apart from its scale: True if surely, False if perhaps.
+
+    `tallies` gives, for each item, the number of persons with each code, lowest code first.
+    """
+    strays: dict[str, dict[float, bool]] = {item: {} for item in tallies}
+    for _ in range(2):  # the second time, one item's strays no longer excuse another's
+        kept = {item: [c for c in tally if not strays[item].get(c)] for item, tally in tallies.items()}
+        strays = {item: _strays_of(tally, codes_of_others(kept, item)) for item, tally in tallies.items()}
+    return strays
+
+
+def codes_of_others(codes: Mapping[str, Iterable[float]], item: str) -> list[list[float]]:
+    """The codes of each item but this one."""
+    return [used for name in codes if name != item and (used := list(codes[name]))]
+
+
+def _strays_of(tally: dict[float, float], others: list[list[float]]) -> dict[float, bool]:
+    codes = list(tally)
     step = min(np.diff(codes)) if len(codes) > 2 else 1
-    strays: set[float] = set()
+    strays: dict[float, bool] = {}
     for cut, (low, high) in enumerate(pairwise(codes), start=1):
         skipped = round((high - low) / step, 1) - 1
         if skipped < 0.5:
@@ -34,11 +51,12 @@ def stray_codes(tally: dict[float, float], others: list[list[float]]) -> list[fl
         else:
             continue
         # The gap is part of the scale if other items use it and this one could well have left it empty.
-        thin_tail = tally[edge] <= _SPARSE * share
-        one_point = skipped == 1 and (share >= 0.5 or (tally[edge] <= 5 and tail in ([7], [8])))
-        if not (thin_tail or one_point):
-            strays.update(tail)
-    return sorted(strays)
+        if tally[edge] <= _SPARSE * share or (skipped == 1 and share >= 0.5):
+            continue
+        # One point skipped in a thin upper tail happens by chance; 9 is the likeliest refusal code.
+        by_chance = skipped == 1 and tail is above and tally[edge] <= (2 if 9 in tail else 5)
+        strays |= {code: not by_chance or strays.get(code, False) for code in tail}
+    return dict(sorted(strays.items()))
 
 
 def _share_using(low: float, high: float, others: list[list[float]]) -> float:
