@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..errors import InputError
 from .answers import as_label, key_of, tidy_number
-from .messages import listing
+from .messages import listing, warn
 from .ordinal import OrdinalData
 
 # pandas' own list also has "None", which is the lowest answer of many scales.
@@ -111,7 +111,12 @@ def _typical_width(rows: list[list[str]]) -> int:
 def _read_excel(path: Path) -> pd.DataFrame:
     with pd.ExcelFile(path, engine="openpyxl") as book:
         top = pd.read_excel(book, header=None, nrows=_LINES_TO_INSPECT, dtype=str, na_filter=False)
-        rows = top.to_numpy().tolist()
+        rows = top.fillna("#N/A").to_numpy().tolist()  # cells with a formula's error
+        if len(book.sheet_names) > 1:
+            warn(
+                f"{path.name!r} has the sheets {listing(book.sheet_names)}, and only the first is read. "
+                "Put the answers on that one."
+            )
         header = _header_row(path, rows)
         table = pd.read_excel(book, skiprows=header, keep_default_na=False, na_values=_BLANKS)
     return _tidied(path, table, rows[header])

@@ -61,6 +61,14 @@ def test_every_format(name, write, tmp_path):
     assert_clean(tmp_path / name)
 
 
+def test_excel_error_cells_are_blank_and_further_sheets_are_named(tmp_path):
+    with pd.ExcelWriter(tmp_path / "x.xlsx") as book:
+        TABLE.assign(b=[0, "#DIV/0!", 1, 2]).to_excel(book, sheet_name="answers", index=False)
+        TABLE.to_excel(book, sheet_name="notes")
+    with pytest.warns(DataWarning, match="'answers', 'notes'"):
+        assert_clean(tmp_path / "x.xlsx")
+
+
 def test_ids_keep_their_zeros(tmp_path):
     (tmp_path / "x.csv").write_text("id,a\n007,01\n7,02\n")
     data = read(tmp_path / "x.csv", id="id")
