@@ -46,11 +46,10 @@ def published_cells(folder: Path, covariance: str) -> pd.DataFrame:
 
 
 def grids() -> list[dict]:
-    """A grid of one cell for each p, c and N. At any c and N, the nine p take the nine (K, KL) in turn."""
-    populations = list(product(COMPONENTS, DIVERGENCES))
+    """A grid of one cell for each p, c and N. Each (p, c) meets every K and every divergence once."""
     cells = []
     for p, (c, n_categories), (n, n_persons) in product(ITEMS, enumerate(CATEGORIES), enumerate(PERSONS)):
-        size, kl = populations[(4 * p + c + 3 * n) % len(populations)]
+        size, kl = COMPONENTS[(p + c + n) % 3], DIVERGENCES[(p // 3 + c // 3 + n) % 3]
         cells.append(
             {"mixture": f"K{size}_KL{kl}_p{p}", "n_categories": n_categories, "n_persons": n_persons}
         )
