@@ -89,7 +89,7 @@ class ContinuousData:
         return self._read(frame[self.variables])
 
     def take(self, rows: np.ndarray, counts: np.ndarray | None = None) -> "ContinuousData":
-        counts = self.counts[rows] if counts is None else counts
+        counts = self.counts[rows] if counts is None else counts.astype(np.int64)
         return ContinuousData(self.array[rows], self.variables, self.index[rows], counts)
 
     def to_dataset(self) -> xr.Dataset:

@@ -59,8 +59,8 @@ class EM:
     def advance(self, point: np.ndarray, n_steps: int) -> Solution:
         """Take plain EM steps. The log-likelihood is the one before the last of them."""
         point = point.copy()
-        state = em_steps(*self._data, *self._model, *self.unpack(point), n_steps, _NO_RECORD)
-        return Solution(point, *state, converged=False)
+        log_likelihood, collapsed = em_steps(*self._data, *self._model, *self.unpack(point), n_steps, _NO_RECORD)
+        return Solution(point, log_likelihood, collapsed, converged=False)
 
     def converge(self, point: np.ndarray, tolerance: float, *, through_collapse: bool = False) -> Solution:
         """Climb until a cycle gains less than ``tolerance`` in log-likelihood, or a component collapses.

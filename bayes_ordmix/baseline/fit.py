@@ -171,7 +171,7 @@ class BaselineFit(Fit):
         else:
             data = OrdinalData.from_dataset(tree.children["data"].to_dataset())
         estimates, candidates = tree.children["estimates"], tree.children["candidates"]
-        mixture = GaussianMixture(*(estimates[name].values for name in GaussianMixture._fields))
+        mixture = GaussianMixture(*(np.asarray(estimates[name]) for name in GaussianMixture._fields))
         table = pd.DataFrame({name: column.values for name, column in candidates.data_vars.items()})
         saved = estimates.attrs
         return cls(

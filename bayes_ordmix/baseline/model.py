@@ -64,7 +64,8 @@ class EMBaseline:
             raise InputError(f"n_starts is {n_starts!r}. Give a whole number from 1 to {MAX_STARTS}.")
         if not (isinstance(tolerance, Real) and tolerance > 0.0):
             raise InputError(f"tolerance is {tolerance!r}. Give a positive number, such as 1e-5.")
-        self.n_starts, self.tolerance = int(n_starts), float(tolerance)
+        self.n_starts: int = int(n_starts)
+        self.tolerance: float = float(tolerance)
         if not isinstance(data, OrdinalData | ContinuousData):
             data = ContinuousData.from_table(data) if holds_measurements(data) else OrdinalData(data)
         self.data: OrdinalData | ContinuousData = data
