@@ -7,11 +7,11 @@ import numpy as np
 
 from ..kernels.em import FULL, em_steps, lane_rows
 from ..kernels.lanes import workspace
-from .families import Family
-from .sample import Sample
+from .families import FAMILIES, Family
+from .sample import Sample, lay_out
 
 MAX_CYCLES = 1000  # of three EM steps each
-_NO_RECORD = np.empty((0, 0))
+_NO_RECORD = np.empty((0, 0, 0))
 
 
 class Solution(NamedTuple):
@@ -32,13 +32,14 @@ def log_joint(
 ) -> np.ndarray:
     """log(weight × Gaussian density of what is observed), by row and component."""
     n_components, n_variables = means.shape
-    result = np.empty((len(rows), n_components))
-    no_blocks = (workspace(0, n_variables), workspace(0), np.zeros((n_variables, n_variables)))
-    lanes = workspace(lane_rows(n_components, n_variables, 0))
-    model = (FULL, np.empty((0, 2), np.int64), np.zeros(n_variables), lanes)
-    mixture = (weights.copy(), means.copy(), covariances.copy())
-    em_steps(*no_blocks, np.array(rows, order="C"), np.zeros(len(rows)), *model, *mixture, 0, result)
-    return result
+    centre = weights @ means
+    laid_out = lay_out(rows - centre, np.zeros(len(rows)))
+    result = workspace(len(laid_out.blocks), n_components)
+    pairs = FAMILIES["VVV"].varying_entries(n_variables)
+    lanes = workspace(lane_rows(n_components, n_variables, len(pairs)))
+    mixture = (weights.copy(), means - centre, covariances.copy())
+    em_steps(laid_out, FULL, pairs, np.zeros(n_variables), lanes, *mixture, 0, result)
+    return result.transpose(0, 2, 1).reshape(-1, n_components)[: len(rows)]
 
 
 class EM:
@@ -48,7 +49,7 @@ class EM:
         self.n_components, self.n_variables = n_components, sample.values.shape[1]
         pairs = family.varying_entries(self.n_variables)
         lanes = workspace(lane_rows(n_components, self.n_variables, len(pairs)))
-        self._data, self._size = sample.arrays, sample.size
+        self._rows, self._size = sample.rows, sample.size
         self._model = (family.shape, pairs, family.variances(sample.floors), lanes)
 
     def unpack(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -59,7 +60,9 @@ class EM:
     def advance(self, point: np.ndarray, n_steps: int) -> Solution:
         """Take plain EM steps. The log-likelihood is the one before the last of them."""
         point = point.copy()
-        log_likelihood, collapsed = em_steps(*self._data, *self._model, *self.unpack(point), n_steps, _NO_RECORD)
+        log_likelihood, collapsed = em_steps(
+            self._rows, *self._model, *self.unpack(point), n_steps, _NO_RECORD
+        )
         return Solution(point, log_likelihood, collapsed, converged=False)
 
     def converge(self, point: np.ndarray, tolerance: float, *, through_collapse: bool = False) -> Solution:

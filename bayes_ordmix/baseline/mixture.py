@@ -30,7 +30,7 @@ class GaussianMixture(NamedTuple):
         """Class probabilities from the Gaussian densities, as EM's own E-step gives them."""
         return softmax(log_joint(data.values(), *self), axis=1)
 
-    def scores(self, data: OrdinalData | ContinuousData) -> np.ndarray:
+    def scores(self, data: OrdinalData | ContinuousData, cores: int | None = None) -> np.ndarray:
         """The log probability of each row's answers; for measurements, their log density."""
         if isinstance(data, ContinuousData):
             return logsumexp(log_joint(data.values(), *self), axis=1)
@@ -38,5 +38,5 @@ class GaussianMixture(NamedTuple):
 
         category_scores = [data.category_values[item] for item in data.items] * data.n_occasions
         edges = [(scores[:-1] + scores[1:]) / 2 for scores in category_scores]
-        boxes = box_log_probabilities(data.codes, edges, self.means, self.covariances)
+        boxes = box_log_probabilities(data.codes, edges, self.means, self.covariances, cores)
         return logsumexp(boxes + np.log(self.weights), axis=1)

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..data import OrdinalData
 from ..errors import ConvergenceWarning, DataWarning, InputError
 from ..limits import MAX_COMPONENTS
 from ..parallel import thread_map
+from ..progress import Progress
 from .continuous import ContinuousData, holds_measurements
 from .em import EM, Solution
 from .families import FAMILIES, Family
@@ -22,7 +23,7 @@ from .sample import Sample, tabulate
 from .search import PILOT_ROWS, best_mode
 
 MAX_STARTS = 1000
-_SLOW_VALUES = 50_000  # a smaller sample is fitted before a progress bar could be read
+_SLOW_VALUES = 200_000  # a smaller sample is fitted before a progress bar could be read
 Candidate = tuple[Family, int]
 
 
@@ -86,7 +87,7 @@ class EMBaseline:
         random_seed : int, SeedSequence or Generator, optional
             A candidate's result depends on the seed alone: not on ``cores``, nor on the other candidates.
         progressbar : bool
-            Shown on a terminal, for large samples.
+            Shown for large samples only.
         cores : int, optional
             All of them by default.
 
@@ -110,14 +111,18 @@ class EMBaseline:
         candidates = [(FAMILIES[name], k) for name in self.covariance for k in self.n_components]
 
         least_gain = self.tolerance * sample.size * len(sample.centre)
+        progress = Progress(progressbar and sample.values.size >= _SLOW_VALUES)
 
         def solve(candidate: Candidate) -> Solution:
             stream = np.random.default_rng([entropy, candidate[1]])
-            return best_mode(sample, pilot, *candidate, self.n_starts, least_gain, stream)
+            solution = best_mode(sample, pilot, *candidate, self.n_starts, least_gain, stream)
+            progress.advance()
+            return solution
 
-        largest_first = candidates[::-1]  # so that no core is left with a long fit at the end
-        run = _map_with_progress if progressbar and sample.values.size >= _SLOW_VALUES else thread_map
-        solutions = run(solve, largest_first, sample.useful_cores(cores))[::-1]
+        with progress:
+            progress.stage("EM baseline", len(candidates))
+            largest_first = candidates[::-1]  # so that no core is left with a long fit at the end
+            solutions = thread_map(solve, largest_first, sample.useful_cores(cores))[::-1]
         chosen = _choose(sample, candidates, solutions)
         family, n_components = candidates[chosen]
         estimates = EM(sample, family, n_components).unpack(solutions[chosen].point)
@@ -127,24 +132,6 @@ class EMBaseline:
         )
         log_likelihood = solutions[chosen].log_likelihood
         return BaselineFit(self.data, mixture, log_likelihood, table, self.n_starts, self.tolerance)
-
-
-def _map_with_progress(
-    solve: Callable[[Candidate], Solution], candidates: list[Candidate], cores: int | None
-) -> list[Solution]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("EM", total=len(candidates))
-
-        def solve_and_count(candidate: Candidate) -> Solution:
-            solution = solve(candidate)
-            progress.advance(task)
-            return solution
-
-        return thread_map(solve_and_count, candidates, cores)
 
 
 def _choose(sample: Sample, candidates: list[Candidate], solutions: list[Solution]) -> int:

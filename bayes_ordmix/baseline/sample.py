@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..data import OrdinalData
+from ..kernels.em import Rows
 from ..kernels.lanes import WIDTH, workspace
 from ..kernels.patterns import distinct_rows
 from .continuous import ContinuousData
@@ -32,13 +33,8 @@ class Sample:
         return float(self.masses.sum())
 
     @cached_property
-    def arrays(self) -> tuple[np.ndarray, ...]:
-        """The kernel's data: complete rows in blocks, their masses and Gram matrix, and the other rows."""
-        incomplete = np.isnan(self.values).any(axis=1)
-        partial, whole = incomplete & (self.masses > 0), ~incomplete & (self.masses > 0)
-        rows, masses = self.values[whole], self.masses[whole]
-        complete = _in_blocks(rows), _in_blocks(masses[:, None])[:, 0], (rows.T * masses) @ rows
-        return *complete, self.values[partial], self.masses[partial]
+    def rows(self) -> Rows:
+        return lay_out(self.values, self.masses)
 
     def useful_cores(self, cores: int | None = None) -> int | None:
         """One core for a sample so small that threads would only queue for the interpreter."""
@@ -88,6 +84,17 @@ def tabulate(data: OrdinalData | ContinuousData) -> tuple[Sample, np.ndarray, np
     variances = masses @ np.where(observed, values, 0.0) ** 2 / answers
     variances[variances <= (1e-14 * centre) ** 2] = 1.0  # a training fold can leave a variable constant
     return Sample(values, masses, centre, variances, floor * variances), positions, unit_masses
+
+
+def lay_out(values: np.ndarray, masses: np.ndarray) -> Rows:
+    """Arrange weighted rows, NaN where missing, as the kernel reads them."""
+    absent = np.isnan(values)
+    gap_rows, gaps = np.divmod(np.flatnonzero(absent), values.shape[1])
+    filled = np.where(absent, 0.0, values) if len(gaps) else values
+    blocks = _in_blocks(filled)
+    n_gaps = np.bincount(gap_rows, minlength=len(blocks) * WIDTH)
+    gram, starts = (filled.T * masses) @ filled, np.append(0, n_gaps.cumsum())
+    return Rows(blocks, _in_blocks(masses[:, None])[:, 0], gram, gaps, starts, int(n_gaps.max()))
 
 
 def _in_blocks(rows: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data import OrdinalData
-from ..parallel import thread_map
+from ..parallel import count_cores, thread_map
 from .continuous import ContinuousData
 from .em import EM, pack
 from .families import Family
@@ -13,6 +13,7 @@ from .mixture import GaussianMixture
 from .sample import tabulate
 
 N_FOLDS = 20  # a refit on 95% of the persons overstates the leave-one-out penalty by about 3%
+_VALUES_IN_MEMORY = 50_000_000
 
 
 def held_out_scores(
@@ -38,11 +39,12 @@ def held_out_scores(
         kept = np.where(removed < sample.masses * (1 - 1e-12), sample.masses - removed, 0.0)
         em = EM(replace(sample, masses=kept), family, n_components)
         refit = em.unpack(em.polish(start, through_collapse=True).point)
-        return GaussianMixture.from_centred(*refit, sample.centre).scores(data.take(rows))
+        return GaussianMixture.from_centred(*refit, sample.centre).scores(data.take(rows), cores=1)
 
     folds = _deal(persons)
+    cores = min(count_cores(), 1 + _VALUES_IN_MEMORY // sample.values.size)  # each refit copies the rows
     totals = np.zeros(len(persons))
-    for (groups, held), scores in zip(folds, thread_map(score, folds, sample.useful_cores()), strict=True):
+    for (groups, held), scores in zip(folds, thread_map(score, folds, cores), strict=True):
         totals[groups] += held * scores
     return (totals / np.maximum(persons, 1))[group]
 

@@ -1,20 +1,32 @@
 """EM steps for a Gaussian mixture, with missing values.
 
-Complete rows are handled a block of lanes at a time, in exponential-family form: a component's log density
-is linear in the features (1, x, chosen products of x), and the M-step needs only the features' sums.
-Incomplete rows are handled one by one, through the precision matrix.
+Rows are handled a block of lanes at a time, in exponential-family form: a component's log density is linear
+in the features (1, x, chosen products of x), and the M-step needs only the features' sums. A missing value
+is stored as zero; the row's log densities and sums are then corrected, at a cost that grows with its gaps.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from .jit import helper, kernel
-from .lanes import add_to, load, maximum, splat, store, total
+from .jit import helper, inlined, kernel
+from .lanes import WIDTH, Lanes, add_to, load, maximum, splat, store, total
 from .normal import LOG_ROOT_TWO_PI, exp, log
 
 SPHERICAL, DIAGONAL, FULL = 0, 1, 2
 _LEAST_WEIGHT = 1e-10  # a component below this has emptied
+
+
+class Rows(NamedTuple):
+    """Weighted rows, padded to whole blocks. Those with the same gaps are best adjacent."""
+
+    blocks: np.ndarray  # (block, variable, lane), zero where missing
+    masses: np.ndarray  # (block, lane)
+    gram: np.ndarray  # the weighted sum of the rows' outer products
+    gaps: np.ndarray  # the missing variables, row after row
+    gap_starts: np.ndarray  # where each row's begin in `gaps`, and where the last one's end
+    most_gaps: int
 
 
 @helper
@@ -79,68 +91,12 @@ def _factorise(
 
 
 @helper
-def _sum_features(
-    blocks: np.ndarray, masses: np.ndarray, pairs: np.ndarray, coefficients: np.ndarray, lanes: np.ndarray
-) -> float:
-    """Leave the sums of mass × responsibility × feature in the first rows of ``lanes``."""
-    n_components, n_features = coefficients.shape
-    n_variables = blocks.shape[1]
-    features = n_components * n_features  # where the scratch rows of `lanes` begin
-    odds = features + n_features
-    for row in range(features):
-        store(lanes, row, 0.0)
-    store(lanes, features, 1.0)
-    log_likelihood = splat(0.0)
-    for block in range(len(blocks)):
-        for a in range(n_variables):
-            store(lanes, features + 1 + a, load(blocks, (block, a)))
-        for pair in range(len(pairs)):
-            product = load(blocks, (block, pairs[pair, 0])) * load(blocks, (block, pairs[pair, 1]))
-            store(lanes, features + 1 + n_variables + pair, product)
-        highest = splat(-1e300)
-        for k in range(n_components):
-            logit = splat(0.0)
-            for feature in range(n_features):
-                logit += coefficients[k, feature] * load(lanes, features + feature)
-            store(lanes, odds + k, logit)
-            highest = maximum(highest, logit)
-        normaliser = splat(0.0)
-        for k in range(n_components):
-            value = exp(load(lanes, odds + k) - highest)
-            store(lanes, odds + k, value)
-            normaliser += value
-        mass = load(masses, block)
-        log_likelihood += mass * (highest + log(normaliser))
-        mass /= normaliser
-        for k in range(n_components):
-            share = mass * load(lanes, odds + k)
-            for feature in range(n_features):
-                add_to(lanes, k * n_features + feature, share * load(lanes, features + feature))
-    return total(log_likelihood)
-
-
-@helper
-def _expect_complete(
-    blocks: np.ndarray,
-    masses: np.ndarray,
-    gram: np.ndarray,
-    pairs: np.ndarray,
-    means: np.ndarray,
-    precisions: np.ndarray,
-    log_peaks: np.ndarray,
-    lanes: np.ndarray,
-    sizes: np.ndarray,
-    sums: np.ndarray,
-    products: np.ndarray,
-) -> float:
-    """Set the sufficient statistics to those of complete rows, and return their log-likelihood.
-
-    ``pairs`` lists the products whose coefficients differ between components. With none, the covariance is
-    pooled and the quadratic term comes from ``gram``, the rows' weighted sum of outer products.
-    """
+def _natural_parameters(
+    pairs: np.ndarray, means: np.ndarray, precisions: np.ndarray, log_peaks: np.ndarray
+) -> np.ndarray:
+    """Each component's coefficients of the features."""
     n_components, n_variables = means.shape
-    n_features = 1 + n_variables + len(pairs)
-    coefficients = np.empty((n_components, n_features))
+    coefficients = np.empty((n_components, 1 + n_variables + len(pairs)))
     for k in range(n_components):
         own = k if len(precisions) > 1 else 0
         coefficients[k, 0] = log_peaks[k]
@@ -153,117 +109,203 @@ def _expect_complete(
         for pair in range(len(pairs)):
             a, b = pairs[pair, 0], pairs[pair, 1]
             coefficients[k, 1 + n_variables + pair] = precisions[own, a, b] * (-0.5 if a == b else -1.0)
-
-    log_likelihood = _sum_features(blocks, masses, pairs, coefficients, lanes)
-
-    for k in range(len(products)):
-        for a in range(n_variables):
-            for b in range(n_variables):
-                products[k, a, b] = 0.0 if len(pairs) else gram[a, b]
-                log_likelihood -= 0.5 * precisions[k, a, b] * products[k, a, b]
-    for k in range(n_components):
-        first = k * n_features
-        sizes[k] = total(load(lanes, first))
-        for a in range(n_variables):
-            sums[k, a] = total(load(lanes, first + 1 + a))
-        for pair in range(len(pairs)):
-            a, b = pairs[pair, 0], pairs[pair, 1]
-            products[k, a, b] = products[k, b, a] = total(load(lanes, first + 1 + n_variables + pair))
-    return log_likelihood
+    return coefficients
 
 
 @helper
-def _expect_rows(
-    rows: np.ndarray,
-    masses: np.ndarray,
-    means: np.ndarray,
+def _condition(
+    rows: Rows, block: int, precisions: np.ndarray, spreads: np.ndarray, log_volumes: np.ndarray
+) -> None:
+    """For each lane, the covariance of the missing values given the others, and log √det(2π × it).
+
+    It is the inverse of their part of the precision, and is copied from the last row if the gaps are equal.
+    """
+    lifts, no_floors = np.empty(rows.most_gaps), np.empty(rows.most_gaps)
+    for i in range(rows.most_gaps):
+        no_floors[i] = 1e-300
+    gaps, starts = rows.gaps, rows.gap_starts
+    for lane in range(WIDTH):
+        row, last = block * WIDTH + lane, (lane - 1) % WIDTH
+        first, n_gaps = starts[row], starts[row + 1] - starts[row]
+        same = row > 0 and first - starts[row - 1] == n_gaps
+        for i in range(first, first + n_gaps):
+            same = same and gaps[i] == gaps[i - n_gaps]
+        for own in range(len(precisions) if n_gaps else 0):
+            for i in range(n_gaps):
+                for j in range(n_gaps):
+                    spreads[lane, own, i, j] = (
+                        spreads[last, own, i, j]
+                        if same
+                        else precisions[own, gaps[first + i], gaps[first + j]]
+                    )
+            if same:
+                log_volumes[lane, own] = log_volumes[last, own]
+            else:
+                log_determinant = _invert(spreads[lane, own], n_gaps, no_floors, lifts)
+                log_volumes[lane, own] = n_gaps * LOG_ROOT_TWO_PI - 0.5 * log_determinant
+
+
+@helper
+def _integrate_gaps(
+    rows: Rows,
+    block: int,
+    coefficients: np.ndarray,
     precisions: np.ndarray,
-    log_peaks: np.ndarray,
+    spreads: np.ndarray,
+    log_volumes: np.ndarray,
+    fills: np.ndarray,
+    logits: np.ndarray,
+) -> None:
+    """Correct the ``logits`` of zero-filled rows, and set ``fills`` to the missing values' expectations."""
+    gaps, starts, blocks = rows.gaps, rows.gap_starts, rows.blocks
+    pulls = np.empty(rows.most_gaps)
+    for lane in range(WIDTH):
+        first = starts[block * WIDTH + lane]
+        n_gaps = starts[block * WIDTH + lane + 1] - first
+        for k in range(len(coefficients) if n_gaps else 0):
+            own = k if len(precisions) > 1 else 0
+            for i in range(n_gaps if own == k else 0):
+                pull = 0.0
+                for b in range(blocks.shape[1]):
+                    pull += precisions[own, gaps[first + i], b] * blocks[block, b, lane]
+                pulls[i] = pull
+            gain = log_volumes[lane, own]
+            for i in range(n_gaps):
+                fill = 0.0
+                for j in range(n_gaps):
+                    fill += spreads[lane, own, i, j] * (coefficients[k, 1 + gaps[first + j]] - pulls[j])
+                fills[lane, k, i] = fill
+                gain += 0.5 * fill * (coefficients[k, 1 + gaps[first + i]] - pulls[i])
+            logits[k, lane] += gain
+
+
+@helper
+def _sum_gaps(
+    rows: Rows,
+    block: int,
+    spreads: np.ndarray,
+    fills: np.ndarray,
+    shares: np.ndarray,
+    sums: np.ndarray,
+    crosses: np.ndarray,
+) -> None:
+    """Add the missing values' expected part of the sums; ``crosses`` plus its transpose is the products'."""
+    gaps, starts, blocks = rows.gaps, rows.gap_starts, rows.blocks
+    for lane in range(WIDTH):
+        first = starts[block * WIDTH + lane]
+        n_gaps = starts[block * WIDTH + lane + 1] - first
+        for i in range(n_gaps):
+            a, weighted_fill = gaps[first + i], 0.0
+            for k in range(len(sums)):
+                own = k if len(crosses) > 1 else 0
+                share, fill = shares[k, lane], fills[lane, k, i]
+                sums[k, a] += share * fill
+                weighted_fill += share * fill
+                for j in range(i):
+                    moment = fill * fills[lane, k, j] + spreads[lane, own, i, j]
+                    crosses[own, a, gaps[first + j]] += share * moment
+                crosses[own, a, a] += 0.5 * share * (fill * fill + spreads[lane, own, i, i])
+                if len(crosses) > 1 or k == len(sums) - 1:  # a pooled matrix takes all components at once
+                    for b in range(blocks.shape[1]):
+                        crosses[own, a, b] += weighted_fill * blocks[block, b, lane]
+                    weighted_fill = 0.0
+
+
+@inlined
+def _set_logits(
+    blocks: np.ndarray,
+    block: int,
+    pairs: np.ndarray,
+    coefficients: np.ndarray,
+    features: np.ndarray,
+    logits: np.ndarray,
+) -> None:
+    n_variables = blocks.shape[1]
+    store(features, 0, 1.0)
+    for a in range(n_variables):
+        store(features, 1 + a, load(blocks, (block, a)))
+    for pair in range(len(pairs)):
+        product = load(blocks, (block, pairs[pair, 0])) * load(blocks, (block, pairs[pair, 1]))
+        store(features, 1 + n_variables + pair, product)
+    for k in range(len(logits)):
+        logit = splat(0.0)
+        for feature in range(len(features)):
+            logit += coefficients[k, feature] * load(features, feature)
+        store(logits, k, logit)
+
+
+@inlined
+def _share_out(mass: Lanes, logits: np.ndarray) -> Lanes:
+    """Replace the logits by mass × responsibility, and return mass × their log-sum-exp."""
+    highest, normaliser = splat(-1e300), splat(0.0)
+    for k in range(len(logits)):
+        highest = maximum(highest, load(logits, k))
+    for k in range(len(logits)):
+        store(logits, k, exp(load(logits, k) - highest))
+        normaliser += load(logits, k)
+    scale = mass / normaliser
+    for k in range(len(logits)):
+        store(logits, k, scale * load(logits, k))
+    return mass * (highest + log(normaliser))
+
+
+@helper
+def _expect(
+    rows: Rows,
+    pairs: np.ndarray,
+    coefficients: np.ndarray,
+    precisions: np.ndarray,
+    lanes: np.ndarray,
     sizes: np.ndarray,
     sums: np.ndarray,
     products: np.ndarray,
     log_joint: np.ndarray,
 ) -> float:
-    """Add the expected statistics of rows that may hold NaN, and return their log-likelihood.
+    """The E-step: set the expected sufficient statistics, and return the log-likelihood."""
+    (n_components, n_features), (n_matrices, n_variables, _) = coefficients.shape, precisions.shape
+    blocks, masses, starts = rows.blocks, rows.masses, rows.gap_starts
+    n_totals = n_components * n_features  # the features' sums take the first rows of `lanes`
+    features, shares = lanes[n_totals : n_totals + n_features], lanes[n_totals + n_features :]
+    spreads = np.empty((WIDTH, n_matrices, rows.most_gaps, rows.most_gaps))
+    log_volumes, fills = np.empty((WIDTH, n_matrices)), np.empty((WIDTH, n_components, rows.most_gaps))
+    for row in range(n_totals):
+        store(lanes, row, 0.0)
+    sums.fill(0.0)
+    products.fill(0.0)
 
-    Given the observed values, the absent ones have as covariance the inverse of their block of the
-    precision. It is kept from one row to the next, so rows are best sorted by what they lack.
-    """
-    n_components, n_variables = means.shape
-    n_matrices = len(precisions)
-    absent = np.empty(n_variables, np.int64)
-    conditional = np.empty((n_matrices, n_variables, n_variables))
-    log_volumes = np.empty(n_matrices)
-    completed = np.empty((n_components, n_variables))
-    pull, lifts, no_floors = np.empty(n_variables), np.empty(n_variables), np.empty(n_variables)
-    odds = np.empty(n_components)
-    for a in range(n_variables):
-        no_floors[a] = 1e-300
-    n_absent = -1
-    log_likelihood = 0.0
-    for row in range(len(rows)):
-        count, changed = 0, False
-        for a in range(n_variables):
-            if rows[row, a] != rows[row, a]:
-                changed |= count >= n_absent or absent[count] != a
-                absent[count] = a
-                count += 1
-        if changed or count != n_absent:
-            n_absent = count
-            for own in range(n_matrices):
-                for i in range(n_absent):
-                    for j in range(n_absent):
-                        conditional[own, i, j] = precisions[own, absent[i], absent[j]]
-                log_determinant = _invert(conditional[own], n_absent, no_floors, lifts)
-                log_volumes[own] = n_absent * LOG_ROOT_TWO_PI - 0.5 * log_determinant
-
-        highest = -1e300
-        for k in range(n_components):
-            own = k if n_matrices > 1 else 0
-            for a in range(n_variables):
-                completed[k, a] = rows[row, a]
-                pull[a] = 0.0
-            for i in range(n_absent):
-                completed[k, absent[i]] = means[k, absent[i]]
-            for a in range(n_variables):
-                deviation = completed[k, a] - means[k, a]
-                for b in range(n_variables):
-                    pull[b] += deviation * precisions[own, a, b]
-            distance = 0.0
-            for a in range(n_variables):
-                distance += pull[a] * (completed[k, a] - means[k, a])
-            for i in range(n_absent):
-                shift = 0.0
-                for j in range(n_absent):
-                    shift += conditional[own, i, j] * pull[absent[j]]
-                completed[k, absent[i]] -= shift
-                distance -= shift * pull[absent[i]]
-            odds[k] = log_peaks[k] + log_volumes[own] - 0.5 * distance
-            highest = odds[k] if odds[k] > highest else highest
-            if len(log_joint):
-                log_joint[row, k] = odds[k]
+    log_likelihoods = splat(0.0)
+    for block in range(len(blocks)):
+        _set_logits(blocks, block, pairs, coefficients, features, shares)
+        has_gaps = starts[block * WIDTH] < starts[(block + 1) * WIDTH]
+        if has_gaps:
+            _condition(rows, block, precisions, spreads, log_volumes)
+            _integrate_gaps(rows, block, coefficients, precisions, spreads, log_volumes, fills, shares)
         if len(log_joint):
+            for k in range(n_components):
+                store(log_joint, (block, k), load(shares, k))
             continue
+        log_likelihoods += _share_out(load(masses, block), shares)
+        for k in range(n_components):
+            share = load(shares, k)
+            for feature in range(n_features):
+                add_to(lanes, k * n_features + feature, share * load(features, feature))
+        if has_gaps:
+            _sum_gaps(rows, block, spreads, fills, shares, sums, products)
 
-        normaliser = 0.0
-        for k in range(n_components):
-            odds[k] = math.exp(odds[k] - highest)
-            normaliser += odds[k]
-        log_likelihood += masses[row] * (highest + math.log(normaliser))
-        for k in range(n_components):
-            own = k if n_matrices > 1 else 0
-            share = masses[row] * odds[k] / normaliser
-            if share < 1e-30:
-                continue
-            sizes[k] += share
-            for a in range(n_variables):
-                term = share * completed[k, a]
-                sums[k, a] += term
-                for b in range(n_variables):
-                    products[own, a, b] += term * completed[k, b]
-            for i in range(n_absent):
-                for j in range(n_absent):
-                    products[own, absent[i], absent[j]] += share * conditional[own, i, j]
+    log_likelihood = total(log_likelihoods)
+    for own in range(n_matrices):
+        for a in range(n_variables):
+            for b in range(a + 1):
+                pooled = 0.0 if len(pairs) else rows.gram[a, b]
+                log_likelihood -= precisions[own, a, b] * pooled * (0.5 if a == b else 1.0)
+                products[own, a, b] += products[own, b, a] + pooled
+    for k in range(n_components):
+        sizes[k] = total(load(lanes, k * n_features))
+        for a in range(n_variables):
+            sums[k, a] += total(load(lanes, k * n_features + 1 + a))
+        for pair in range(len(pairs)):
+            feature = k * n_features + 1 + n_variables + pair
+            products[k, pairs[pair, 0], pairs[pair, 1]] += total(load(lanes, feature))
     return log_likelihood
 
 
@@ -277,7 +319,10 @@ def _maximise(
     means: np.ndarray,
     covariances: np.ndarray,
 ) -> None:
-    """The M-step of every family: scatter matrices, pooled or not, cut down to the family's shape."""
+    """The M-step of every family: scatter matrices, pooled or not, cut down to the family's shape.
+
+    Only the lower triangles of ``products`` are read.
+    """
     n_components, n_variables = means.shape
     pooled = len(covariances) == 1
     whole = 0.0
@@ -288,7 +333,7 @@ def _maximise(
         weights[k] = sizes[k] / whole
         for a in range(n_variables):
             means[k, a] = sums[k, a] / sizes[k]
-            for b in range(n_variables):
+            for b in range(a + 1):
                 products[0 if pooled else k, a, b] -= means[k, a] * sums[k, b]
     for k in range(len(covariances)):
         scale = 1.0 / (whole if pooled else sizes[k])
@@ -308,11 +353,7 @@ def lane_rows(n_components: int, n_variables: int, n_pairs: int) -> int:
 
 @kernel
 def em_steps(
-    blocks: np.ndarray,
-    block_masses: np.ndarray,
-    gram: np.ndarray,
-    rows: np.ndarray,
-    row_masses: np.ndarray,
+    rows: Rows,
     shape: int,
     pairs: np.ndarray,
     floors: np.ndarray,
@@ -326,8 +367,11 @@ def em_steps(
     """Advance ``weights``, ``means`` and ``covariances`` in place by EM steps.
 
     Returns the log-likelihood before the last step, and whether the parameters it was taken at, or those
-    returned, sit on a floor. With no steps, the parameters are only floored and evaluated. If ``log_joint``
-    is not empty, it receives log(weight × density) of each of ``rows``, which then count for nothing.
+    returned, sit on a floor. With no steps, the parameters are only floored and evaluated.
+
+    ``pairs`` lists the lower-triangle entries of the precision that differ between components. With none,
+    the covariance is pooled and the quadratic term comes from the Gram matrix. If ``log_joint`` (block,
+    component, lane) is not empty, it receives log(weight × density) and nothing is summed; it needs pairs.
     """
     n_components, n_variables = means.shape
     precisions = np.empty((len(covariances), n_variables, n_variables))
@@ -340,11 +384,9 @@ def em_steps(
         collapsed = _factorise(weights, covariances, floors, precisions, log_peaks)
         if step == n_steps > 0:
             return log_likelihood, collapsed or was_collapsed
-        log_likelihood = _expect_complete(
-            blocks, block_masses, gram, pairs, means, precisions, log_peaks, lanes, sizes, sums, products
-        )
-        log_likelihood += _expect_rows(
-            rows, row_masses, means, precisions, log_peaks, sizes, sums, products, log_joint
+        coefficients = _natural_parameters(pairs, means, precisions, log_peaks)
+        log_likelihood = _expect(
+            rows, pairs, coefficients, precisions, lanes, sizes, sums, products, log_joint
         )
         if n_steps == 0:
             return log_likelihood, collapsed

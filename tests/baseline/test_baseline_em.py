@@ -91,6 +91,8 @@ def test_with_missing_values_no_optimiser_climbs_higher(measure, name):
         return -observed_log_likelihood(values, weights / weights.sum(), means, covariances)
 
     assert -loss(np.zeros(13)) == pytest.approx(fit.log_likelihood, abs=1e-8)
+    assert fit.score_samples().sum() == pytest.approx(fit.log_likelihood, abs=1e-8)
+    assert len(em_steps.signatures) == 1
     assert -optimize.minimize(loss, np.zeros(13), tol=1e-2).fun < fit.log_likelihood + 1e-3
 
 
