@@ -2,6 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
 
 
 def count_cores(cores: int | None = None) -> int:
@@ -24,3 +29,15 @@ def thread_map[T, R](function: Callable[[T], R], items: Iterable[T], cores: int 
         return list(pool.map(function, items))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for the queue
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401 - SciPy has a BLAS of its own, which must be loaded to be found
+
+    return ThreadpoolController()
+
+
+def single_threaded_blas() -> AbstractContextManager[Any]:
+    """Keep BLAS from competing with our threads, and its rounding from depending on the core count."""
+    return _thread_pools().limit(limits=1, user_api="blas")

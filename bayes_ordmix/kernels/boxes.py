@@ -10,6 +10,7 @@ from . import ghk
 from .likelihoods import Components, FullLikelihood
 from .normal import FAR
 from .patterns import distinct_rows
+from .responses import correlation_matrix
 
 _CHUNK = 512  # patterns per task
 _POINTS_PER_PERSON = 256  # the gradient's noise then moves the mode by under 1/16 posterior SD
@@ -110,10 +111,7 @@ def _slopes_from_moments(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Stein's identities: shifting or scaling a variable equals moving the two bounds of its box."""
     size = len(edges)
-    triangle = np.tril_indices(size, -1)
-    matrix = np.eye(size)
-    matrix[triangle] = matrix.T[triangle] = correlations
-    precision = np.linalg.inv(matrix)
+    precision = np.linalg.inv(correlation_matrix(correlations, size))
     persons, firsts, seconds = moments[:, :, size, 0], moments[:, :, :size, 0], moments[:, :, :size, 1]
     by_correlation = precision @ seconds.sum(axis=1) @ precision - persons[0].sum() * precision
 
@@ -125,4 +123,4 @@ def _slopes_from_moments(
     by_edge = np.zeros_like(edges)
     by_edge[:, 1:] = by_upper
     by_edge[:, :-1] += shift - by_upper
-    return by_edge, by_correlation[triangle]
+    return by_edge, by_correlation[np.tril_indices(size, -1)]

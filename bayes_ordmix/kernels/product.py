@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .jit import kernel
-from .lanes import WIDTH, add_to, largest, load, store, total, workspace
+from .lanes import add_to, largest, load, store, total, workspace
 from .normal import exp, interval, log
 
 

@@ -1,0 +1,1 @@
+"""From a model to posterior draws: modes, calibration, sampling and checks."""

@@ -1,0 +1,69 @@
+"""Curvature of the log posterior, as matrices that whiten it."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import cholesky
+from scipy.linalg.lapack import dtrtri
+
+from ..model.layout import Layout
+from ..parallel import thread_map
+from .target import Target
+
+_STEP = 1e-3  # in standard deviations
+_PERSONS_PER_PARAMETER = 15  # enough for a preconditioner
+
+
+def inverse_root(precision: np.ndarray) -> np.ndarray:
+    """Return W with ``W.T @ precision @ W`` the identity."""
+    return np.ascontiguousarray(dtrtri(cholesky(precision, check_finite=False))[0])
+
+
+def rough_whitening(target: Target, free: np.ndarray) -> np.ndarray:
+    """Whiten by the outer products of the persons' gradients, which is cheap and always positive."""
+    layout, size = target.layout, target.layout.structure.n_variables
+    sample = target.sample.thinned(max(500, _PERSONS_PER_PARAMETER * layout.size), np.random.default_rng(0))
+    weights = sample.frequencies * (target.sample.n_persons / sample.n_persons)
+    precision = target.on(sample).outer_products(free, weights)
+    if target.likelihood.name == "pairwise":  # margins count size - 1 times in a gradient, correlations once
+        precision /= np.sqrt(size - 1)
+    precision[np.diag_indices(layout.size)] += 1e-3 * precision.diagonal() + layout.precision + 1.0
+    return inverse_root(precision)
+
+
+def whitened_curvature(
+    density: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    free: np.ndarray,
+    whitening: np.ndarray,
+    cores: int | None,
+) -> np.ndarray:
+    """Return minus the Hessian in whitened coordinates, by differences of the gradient along them."""
+    base = density(free)[1]
+    runs = np.array_split(whitening.T, min(len(free), 8))
+    changes = thread_map(lambda run: [base - density(free + _STEP * axis)[1] for axis in run], runs, cores)
+    curvature = np.vstack(changes) @ whitening / _STEP
+    return (curvature + curvature.T) / 2
+
+
+def exact_whitening(
+    target: Target, free: np.ndarray, rough: np.ndarray, cores: int | None = 1
+) -> tuple[np.ndarray, bool]:
+    """Whiten by the Hessian, and say whether it is that of a maximum. If not, its absolute value is used."""
+    curvature = whitened_curvature(target, free, rough, cores)
+    try:
+        return rough @ inverse_root(curvature), True
+    except np.linalg.LinAlgError:
+        values, axes = np.linalg.eigh(curvature)
+        return rough @ axes / np.sqrt(np.maximum(np.abs(values), 1e-2)), False
+
+
+def prior_precision(layout: Layout, free: np.ndarray) -> np.ndarray:
+    """Return the prior's curvature, with any negative part (the probits' can have one) set to zero."""
+    precision, last = np.diag(layout.precision), layout.n_thresholds
+
+    def of_probits(probits: np.ndarray) -> tuple[float, np.ndarray]:
+        return 0.0, layout.log_prior(np.r_[free[:-last], probits])[1][-last:]
+
+    values, axes = np.linalg.eigh(whitened_curvature(of_probits, free[-last:], np.eye(last), 1))
+    precision[-last:, -last:] = (axes * np.maximum(values, 1e-3)) @ axes.T
+    return precision

@@ -1,0 +1,59 @@
+"""Make the EP likelihood accurate where the posterior is: enough sweeps, and its bias taken out."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import logsumexp
+
+from ..kernels.boxes import accurate_slopes, corrected_log_probabilities
+from ..kernels.likelihoods import FullLikelihood
+from .modes import Mode, ascend
+
+_SWEEPS = (2, 3, 4, 6, 9)
+_GRADIENT_ERROR = 0.1  # in standard deviations: about the energy error that it adds to a NUTS trajectory
+_HARMLESS_BIAS = 1.0  # nats over all persons; it changes by a small part of that across the posterior
+
+
+def refine(mode: Mode, cores: int | None) -> Mode:
+    """Return the mode of the corrected target. Other likelihoods need nothing and pass through."""
+    if mode.target.likelihood.name != "full" or not mode.target.layout.structure.correlated:
+        return mode
+    return _remove_bias(_choose_sweeps(mode), cores)
+
+
+def _choose_sweeps(mode: Mode) -> Mode:
+    """Take the fewest sweeps whose gradient one more step on the ladder hardly changes."""
+    sample = mode.target.sample
+    targets = [
+        replace(mode.target, likelihood=FullLikelihood(sample.codes, sample.frequencies, n)) for n in _SWEEPS
+    ]
+    chosen, gradient = targets[0], targets[0](mode.free)[1]
+    for finer in targets[1:]:
+        finer_gradient = finer(mode.free)[1]
+        if np.linalg.norm((finer_gradient - gradient) @ mode.whitening) < _GRADIENT_ERROR:
+            break
+        chosen, gradient = finer, finer_gradient
+    return replace(mode, target=chosen)
+
+
+def _remove_bias(mode: Mode, cores: int | None) -> Mode:
+    """Add to the target a linear term: the accurate gradient less EP's, at the mode."""
+    target, free = mode.target, mode.free
+    layout, sample, likelihood = target.layout, target.sample, target.likelihood
+    assert isinstance(likelihood, FullLikelihood)
+    for _ in range(3):
+        at, state = layout.forward(free, sample.covariates)
+        approximate, corrections = corrected_log_probabilities(sample.codes, at.edges, at.correlations, cores)
+        joint = at.log_weights + approximate
+        bias = sample.frequencies @ (logsumexp(joint + corrections, axis=1) - logsumexp(joint, axis=1))
+        if abs(bias) < _HARMLESS_BIAS:
+            break
+        accurate = layout.log_prior(free)[1]
+        slopes = accurate_slopes(likelihood, at, approximate + corrections, cores)
+        layout.backward(accurate[None], sample.covariates, at, state, slopes)
+        target = replace(target, tilt=accurate - mode.target(free)[1])
+        pull = np.linalg.norm(target(free)[1] @ mode.whitening)
+        free = ascend(target, free, mode.whitening, 50, 0.05)[0]
+        if pull < 1.0:
+            break
+    return replace(mode, target=target, free=free)

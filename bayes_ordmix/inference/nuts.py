@@ -1,0 +1,100 @@
+"""NUTS chains that can be asked for more draws, run by nutpie on the whitened target."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+_STATS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "logp": "lp",
+    "depth": "tree_depth",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+    "mean_tree_accept": "acceptance_rate",
+}
+_MOST_DEPTH = 8  # a whitened posterior that needs over 256 steps a draw is beyond help
+
+
+class Chain:
+    """One chain, paused between requests. Its draws depend on its seed alone."""
+
+    def __init__(
+        self,
+        density: Callable[[np.ndarray], tuple[float, np.ndarray]],
+        start: np.ndarray,
+        seed: int,
+        tune: int,
+        most_draws: int,
+        target_accept: float,
+        on_draw: Callable[[], None],
+    ) -> None:
+        self._density, self._start, self._tune, self._on_draw = density, start, tune, on_draw
+        self._settings = {"seed": seed, "tune": tune, "draws": most_draws + 1, "target_accept": target_accept}
+        self._sampler: Any = None
+        self._done, self._wanted = 0, 0
+        self._reached = threading.Event()
+        self._most_draws = most_draws
+
+    def _record(self, position: np.ndarray) -> dict[str, np.ndarray]:
+        self._done += 1
+        if self._done > self._wanted:  # one past, so that the last one wanted is in the trace
+            self._reached.set()
+        else:
+            self._on_draw()
+        return {"position": position.copy()}
+
+    def _begin(self) -> Any:
+        import nutpie
+        from nutpie.compiled_pyfunc import from_pyfunc
+
+        size = len(self._start)
+        model = from_pyfunc(
+            size,
+            lambda: self._density,
+            lambda *_: self._record,
+            [np.dtype(float)],
+            [(size,)],
+            ["position"],
+            make_initial_point_fn=lambda _: self._start.copy(),
+        )
+        fixed = {"chains": 1, "cores": 1, "progress_bar": False, "blocking": False, "return_raw_trace": True}
+        return nutpie.sample(model, maxdepth=_MOST_DEPTH, **fixed, **self._settings)
+
+    def take(self, draws: int) -> dict[str, np.ndarray]:
+        """Return the first `draws` positions after tuning, and their statistics."""
+        self._wanted = self._tune + draws
+        self._reached.clear()
+        if self._sampler is None:
+            self._sampler = self._begin()
+        elif self._done <= self._wanted:
+            self._sampler.resume()
+        sampler, trace = self._sampler, None
+        while self._done <= self._wanted and not self._reached.wait(0.2):
+            if self._sampler is None:
+                raise KeyboardInterrupt
+            with suppress(TimeoutError):
+                trace = sampler.wait(timeout=1e-4)  # raises whatever stopped the sampler
+        if trace is None and draws < self._most_draws:
+            sampler.pause()
+            trace = sampler.inspect()
+        elif trace is None:
+            trace = sampler.wait()
+        (values,), (stats,) = trace.get_arrow_trace()
+        kept = slice(self._tune, self._wanted)
+        taken = {ours: _column(stats, theirs)[kept] for theirs, ours in _STATS.items()}
+        return taken | {"position": _column(values, "position").reshape(-1, len(self._start))[kept]}
+
+    def close(self) -> None:
+        """Stop the sampler's thread."""
+        self._sampler = None  # nutpie cancels a sampler when it is released
+
+
+def _column(batch: Any, name: str) -> np.ndarray:
+    import pyarrow
+
+    column = pyarrow.record_batch(batch).column(name)
+    return (column.flatten() if column.type.num_fields else column).to_numpy(zero_copy_only=False)

@@ -1,0 +1,155 @@
+"""Draws on the reported scale: each item's latent variable has overall mean 0 and variance 1."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.linalg import qr
+from scipy.special import softmax
+
+from ..data import OrdinalData
+from ..model.covariates import CovariateCoding
+from ..model.layout import Layout
+from ..model.sample import Sample
+
+_SINGLE_PRECISION_FROM = 20_000_000  # values of the three-way covariances, whose factors stay in double
+_ANCHOR_QUALITY = 0.5  # the first rows anchor the loadings if their volume is this share of the best rows'
+
+
+def natural_draws(layout: Layout, sample: Sample, draws: np.ndarray) -> dict[str, np.ndarray]:
+    """Return standardised arrays, each with a leading axis of draws, in the sampler's order of components."""
+    structure = layout.structure
+    shape = (len(draws), structure.n_components, structure.n_occasions, structure.n_items)
+    at_mean = np.zeros((1, layout.n_covariates))
+    fields = ("blocks", "weights", "means", "sds", "thresholds", "item_correlations", "occasion_correlations")
+    states = [layout.forward(free, at_mean)[1][: len(fields)] for free in draws]
+    stacked = dict(zip(fields, map(np.array, zip(*states, strict=True)), strict=True))
+    blocks = layout.split(stacked["blocks"])
+    weights, means, sds = stacked["weights"], stacked["means"].reshape(shape), stacked["sds"].reshape(shape)
+    if layout.n_covariates:
+        shares = sample.frequencies / sample.n_persons
+        logits = zip(blocks["logits"], blocks["effects"], strict=True)
+        weights = np.array(
+            [shares @ softmax(own + sample.covariates @ effects.T, axis=1) for own, effects in logits]
+        )
+
+    centre = np.einsum("dk,dkti->di", weights, means) / structure.n_occasions
+    means = means - centre[:, None, None]
+    scale = np.sqrt(np.einsum("dk,dkti->di", weights, means**2 + sds**2) / structure.n_occasions)
+    sds = sds / scale[:, None, None]
+    item_sds = np.sqrt((sds**2).mean(axis=2))
+    real = np.arange(max(structure.n_categories) - 1) < layout.wiring.n_cuts[:, None]
+    arrays = {
+        "weights": weights,
+        "means": means / scale[:, None, None],
+        "thresholds": ((stacked["thresholds"] - centre[..., None]) / scale[..., None])[:, real],
+        "item_axes": blocks["item_loadings"] / scale[..., None],
+        "occasion_axes": blocks["occasion_loadings"],
+        **{name: blocks[name] for name in ("core", "logits", "effects")},
+    }
+    for way, own in (("item", item_sds), ("occasion", sds[..., 0] / item_sds[..., :1])):
+        correlations = stacked[f"{way}_correlations"] if structure.correlated else np.eye(own.shape[2])
+        arrays[f"{way}_covariances"] = correlations * own[..., None] * own[..., None, :]
+    return arrays
+
+
+def labelled_draws(
+    arrays: dict[str, np.ndarray],
+    layout: Layout,
+    data: OrdinalData,
+    coding: CovariateCoding,
+    three_way: bool,
+    chains: int,
+) -> xr.Dataset:
+    """Label `natural_draws`, with components in order of falling weight. See `with_full_covariances`."""
+    structure = layout.structure
+    order = np.argsort(-arrays["weights"].mean(axis=0), kind="stable")
+    shared = ("thresholds", "item_axes", "occasion_axes")
+    arrays = {name: values if name in shared else values[:, order] for name, values in arrays.items()}
+    items = data.items if three_way else data.variables
+    categories = list(data.categories.values()) * (1 if three_way else data.n_occasions)
+    coords: dict[str, Any] = {
+        "component": np.arange(structure.n_components),
+        "item": items,
+        "item_2": items,
+        "threshold": [
+            f"{item}: {below}|{above}"
+            for item, labels in zip(items, categories, strict=True)
+            for below, above in zip(labels, labels[1:], strict=False)
+        ],
+    }
+    variables: dict[str, Any] = {"weights": (("component",), arrays["weights"])}
+    if three_way:
+        coords |= {"occasion": data.occasions, "occasion_2": data.occasions}
+        variables["means"] = ("component", "item", "occasion"), arrays["means"].transpose(0, 1, 3, 2)
+        for way in ("item", "occasion"):
+            variables[f"{way}_covariances"] = ("component", way, f"{way}_2"), arrays[f"{way}_covariances"]
+        if structure.item_rank:
+            variables |= _reduction(arrays, structure.intercept)
+            coords |= {
+                "item_factor": np.arange(structure.item_rank),
+                "occasion_factor": np.arange(structure.occasion_rank),
+            }
+    else:
+        variables["means"] = ("component", "item"), arrays["means"][:, :, 0]
+        variables["covariances"] = ("component", "item", "item_2"), arrays["item_covariances"]
+    variables["thresholds"] = ("threshold",), arrays["thresholds"]
+    if layout.n_covariates and structure.n_components > 1:
+        coords |= {"contrast": np.arange(1, structure.n_components), "covariate": coding.columns}
+        logits, effects = (arrays[name][:, 1:] - arrays[name][:, :1] for name in ("logits", "effects"))
+        variables["covariate_intercepts"] = ("contrast",), logits
+        variables["covariate_effects"] = ("contrast", "covariate"), effects / np.array(coding.scales)
+    coords |= {"chain": np.arange(chains), "draw": np.arange(len(arrays["weights"]) // chains)}
+    by_chain = {
+        name: (("chain", "draw", *dims), values.reshape(chains, -1, *values.shape[1:]))
+        for name, (dims, values) in variables.items()
+    }
+    return xr.Dataset(by_chain, coords)
+
+
+def with_full_covariances(posterior: xr.Dataset) -> xr.Dataset:
+    """Add a three-way posterior's Kronecker products, which are large and so are built last."""
+    if "covariances" in posterior:
+        return posterior
+    items, occasions = posterior["item_covariances"], posterior["occasion_covariances"]
+    if items.size * posterior.sizes["occasion"] ** 2 > _SINGLE_PRECISION_FROM:
+        items, occasions = items.astype(np.float32), occasions.astype(np.float32)
+    return posterior.assign(
+        covariances=(items * occasions).transpose(..., "item", "occasion", "item_2", "occasion_2")
+    )
+
+
+def _anchored(axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rewrite each draw's basis so that some rows are the identity; also return those rows as drawn.
+
+    The anchors are the first rows, as in Ranalli and Rocci, unless other rows pin the subspace down
+    far better.
+    """
+    rank = axes.shape[2]
+    bases = np.linalg.qr(axes)[0]
+    best = np.sort(
+        qr(np.linalg.eigh(np.einsum("diq,djq->ij", bases, bases))[1][:, -rank:].T, pivoting=True)[2][:rank]
+    )
+    first_volume, best_volume = (
+        np.quantile(np.abs(np.linalg.det(bases[:, rows])), 0.05) for rows in (range(rank), best)
+    )
+    anchors = np.arange(rank) if first_volume >= _ANCHOR_QUALITY * best_volume else best
+    loadings = axes @ np.linalg.inv(axes[:, anchors])
+    loadings[:, anchors] = np.eye(rank)
+    return loadings, axes[:, anchors]
+
+
+def _reduction(arrays: dict[str, np.ndarray], intercept: bool) -> dict[str, Any]:
+    """Return B̃, C̃, Ñ and the rest of the means: ``means = intercept + B̃ Ñ C̃ᵀ``."""
+    items, item_anchors = _anchored(arrays["item_axes"])
+    occasions, occasion_anchors = _anchored(arrays["occasion_axes"])
+    scores = item_anchors[:, None] @ arrays["core"] @ occasion_anchors.transpose(0, 2, 1)[:, None]
+    if intercept:
+        scores -= np.einsum("dk,dkqs->dqs", arrays["weights"], scores)[:, None]
+    rest = arrays["means"][:, 0].transpose(0, 2, 1) - items @ scores[:, 0] @ occasions.transpose(0, 2, 1)
+    return {
+        "item_loadings": (("item", "item_factor"), items),
+        "occasion_loadings": (("occasion", "occasion_factor"), occasions),
+        "scores": (("component", "item_factor", "occasion_factor"), scores),
+        "intercept": (("item", "occasion"), rest),
+    }

@@ -1,0 +1,143 @@
+"""Posterior draws around a located mode, by NUTS or from the Laplace approximation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..limits import MAX_STORED_VALUES
+from ..parallel import thread_map
+from ..progress import Progress
+from .diagnostics import LEAST_ESS, MOST_R_HAT, mixing, mixing_problems
+from .location import Location, excess_drop
+from .nuts import Chain
+from .relabel import relabel
+
+FIRST_DRAWS = 600  # per chain
+KEPT_DRAWS = 1500  # per chain; longer runs are thinned
+DEFAULT_TUNE = 150
+_MOST_DRAWS = 8000
+_PATIENCE_SECONDS = 900.0  # nominal, over all chains; past it no more draws are added
+_TARGET_ACCEPT = (0.8, 0.93, 0.99)  # the next is tried after divergences
+_MOST_EXCESS = 0.5
+
+Labeller = Callable[[np.ndarray], xr.Dataset]
+
+
+@dataclass(frozen=True)
+class Run:
+    """Draws in whitened coordinates, the same as reported, and the outcome of their checks."""
+
+    positions: np.ndarray
+    posterior: xr.Dataset
+    sample_stats: xr.Dataset | None = None
+    measures: dict[str, Any] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+
+def laplace(location: Location, label: Labeller, draws: int, chains: int, rng: np.random.Generator) -> Run:
+    """Draw from the normal distribution at the mode, in mirrored pairs so that its mean is exact."""
+    half = rng.standard_normal((-(-draws * chains // 2), len(location.mode.free)))
+    positions = np.vstack([half, -half])[: draws * chains]
+    problems = []
+    if not excess_drop(location.mode, location.stretch, rng) < _MOST_EXCESS:
+        problems.append(
+            "the posterior is far from normal, so the Laplace approximation is poor: use method='nuts'"
+        )
+    return Run(positions, label(location.stretch.apply(positions)), problems=problems)
+
+
+def nuts(
+    location: Location,
+    label: Labeller,
+    draws: int | None,
+    tune: int,
+    chains: int,
+    rng: np.random.Generator,
+    cores: int | None,
+    progress: Progress,
+) -> Run:
+    """Sample the raw target and stretch the draws. Without `draws`, go on until the checks pass."""
+    target, stretch = location.mode.target, location.stretch
+    centre, axes = stretch.centre, stretch.axes
+
+    def density(position: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = target(centre + axes @ position)
+        return value, gradient @ axes
+
+    step_seconds = target.seconds + 3e-10 * axes.size
+    most_draws = draws or min(_MOST_DRAWS, MAX_STORED_VALUES // (chains * len(centre)))
+    structure, spent = target.layout.structure, 0.0
+    room = MAX_STORED_VALUES // (2 * chains * structure.n_components * structure.n_variables**2)
+    kept = draws or max(min(KEPT_DRAWS, room), 100)
+    for target_accept in _TARGET_ACCEPT:
+        starts, seeds = (
+            0.7 * rng.standard_normal((chains, len(centre))),
+            rng.integers(2**63, size=chains).tolist(),
+        )
+        running = [
+            Chain(density, start, seed, tune, most_draws, target_accept, progress.advance)
+            for start, seed in zip(starts, seeds, strict=True)
+        ]
+        may_restart = target_accept != _TARGET_ACCEPT[-1]
+        try:
+            done, wanted = -tune, draws or FIRST_DRAWS
+            while wanted > done:
+                progress.stage("Sampling" if done < 0 else "Sampling on", chains * (wanted - done))
+                taken = thread_map(lambda chain, n=wanted: chain.take(n), running, cores)  # type: ignore[misc]
+                trace = {name: np.array([own[name] for own in taken]) for name in taken[0]}
+                draw_seconds = step_seconds * chains * trace["n_steps"].mean()
+                spent += draw_seconds * (wanted - done)
+                affordable = (_PATIENCE_SECONDS - spent) / draw_seconds
+                restart = (
+                    may_restart
+                    and trace["diverging"].any()
+                    and affordable > 2 * (tune + (draws or FIRST_DRAWS))
+                )
+                if restart:
+                    break
+                progress.stage("Checking")
+                run = _checked(location, label, trace, -(-wanted // kept), cores)
+                done, wanted = wanted, _next_length(run, wanted, min(most_draws, wanted + affordable))
+        finally:
+            for chain in running:
+                chain.close()
+        if not restart:
+            break
+    return run
+
+
+def _next_length(run: Run, draws: int, most: float) -> int:
+    """Return how long the chains must be for the checks to pass, within the limit; `draws` if they do."""
+    shortfall = max(LEAST_ESS / run.measures["ess_bulk"], (run.measures["r_hat"] - 1) / (MOST_R_HAT - 1))
+    if not shortfall > 1:
+        return draws
+    return max(int(min(draws * min(1.2 * shortfall, 3.0), most)), draws)
+
+
+def _checked(
+    location: Location, label: Labeller, trace: dict[str, np.ndarray], thin: int, cores: int | None
+) -> Run:
+    stretch = location.stretch
+    divergences = int(trace["diverging"].sum())
+    kept = {name: values[:, ::thin] for name, values in trace.items()}
+    if thin > 1:  # thinning must not hide a divergence
+        kept["diverging"] = np.logical_or.reduceat(
+            trace["diverging"], np.arange(0, trace["lp"].shape[1], thin), axis=1
+        )
+    positions = kept.pop("position").reshape(-1, len(stretch.centre)).copy()
+    if changed := relabel(location.mode.target.layout, stretch.centre, stretch.apply(positions, 0)):
+        offsets = np.array(list(changed.values())) - stretch.centre
+        positions[list(changed)] = np.linalg.solve(stretch.axes, offsets.T).T
+    posterior = label(stretch.apply(positions))
+    r_hat, ess_bulk, ess_tail = mixing(posterior, cores)
+    stats = {name: (("chain", "draw"), values) for name, values in kept.items()}
+    return Run(
+        positions,
+        posterior,
+        xr.Dataset(stats, {name: posterior[name] for name in ("chain", "draw")}, {"thinning": thin}),
+        {"r_hat": r_hat, "ess_bulk": ess_bulk, "ess_tail": ess_tail, "divergences": divergences},
+        mixing_problems(r_hat, ess_bulk, divergences),
+    )

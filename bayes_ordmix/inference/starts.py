@@ -1,0 +1,104 @@
+"""Starting points, from rough partitions of the persons' normal scores."""
+
+import numpy as np
+from scipy.special import ndtri, softmax
+
+from ..model.layout import Layout, unconstrained
+from ..model.sample import Sample
+from ..model.structure import Structure
+
+_LLOYD_STEPS = 8
+_PSEUDO_PERSONS = 20.0  # shrinks small classes' moments towards the pooled ones
+
+
+class StartMaker:
+    """Turns partitions of a sample into free parameters, and proposes partitions."""
+
+    def __init__(self, sample: Sample, structure: Structure) -> None:
+        self.sample, self.structure = sample, structure
+        codes = sample.codes.reshape(len(sample.codes), structure.n_occasions, structure.n_items)
+        scores, probits = np.zeros(codes.shape), []
+        for item, n_categories in enumerate(structure.n_categories):
+            answers = codes[:, :, item]
+            counts = np.bincount(
+                answers.ravel() + 1, sample.frequencies.repeat(codes.shape[1]), n_categories + 1
+            )
+            shares = (counts[1:] + 0.5) / (counts[1:] + 0.5).sum()
+            cuts = ndtri(np.cumsum(shares)[:-1])
+            heights = np.r_[0.0, np.exp(-0.5 * cuts**2) / np.sqrt(2 * np.pi), 0.0]
+            scores[:, :, item] = np.r_[-np.diff(heights) / shares, 0.0][answers]
+            probits.append(unconstrained(cuts))
+        self.scores, self.probits = scores.reshape(len(codes), -1), np.concatenate(probits)
+        self._answered = (sample.codes >= 0).astype(float)
+
+    def partition(self, number: int, rng: np.random.Generator) -> np.ndarray:
+        """Return class probabilities for a start. Its number sets the view of the persons that is split.
+
+        Classes may differ along the main axis of the answers, across it, or in how extreme they are.
+        """
+        frequencies, n_components = self.sample.frequencies, self.structure.n_components
+        view = self.scores - np.average(self.scores, axis=0, weights=frequencies)
+        kind = number % 4
+        if kind == 1:
+            variances, axes = np.linalg.eigh(view.T @ (view * frequencies[:, None]) / frequencies.sum())
+            view = view @ axes / np.sqrt(np.maximum(variances, np.median(variances)) + 1e-9)
+        elif kind == 3:
+            extremity = np.sqrt((view**2).sum(axis=1) / self._answered.sum(axis=1))
+            view = np.column_stack([view, 3.0 * np.sqrt(view.shape[1]) * extremity])
+        squares = (view**2).sum(axis=1)
+        centres, nearest = np.empty((n_components, view.shape[1])), np.full(len(view), 1e9)
+        for k in range(n_components):  # k-means++
+            chance = frequencies * (nearest + 1e-9)
+            centres[k] = view[rng.choice(len(view), p=chance / chance.sum())]
+            nearest = np.minimum(
+                nearest, np.maximum(squares - 2 * view @ centres[k] + centres[k] @ centres[k], 0)
+            )
+        for _ in range(1 if kind == 2 else _LLOYD_STEPS):
+            closeness = view @ centres.T - 0.5 * (centres**2).sum(axis=1)
+            members = np.eye(n_components)[closeness.argmax(axis=1)] * frequencies[:, None]
+            centres = members.T @ view / (members.sum(axis=0)[:, None] + 1e-9)
+        return softmax(3.0 * (view @ centres.T - 0.5 * (centres**2).sum(axis=1)), axis=1)
+
+    def start(self, layout: Layout, probabilities: np.ndarray) -> tuple[Layout, np.ndarray]:
+        """Return a chart and free parameters that match the moments of the classes' normal scores."""
+        structure = self.structure
+        shape = (structure.n_components, structure.n_occasions, structure.n_items)
+        members = probabilities * self.sample.frequencies[:, None]
+        sizes, answered = members.sum(axis=0), members.T @ self._answered
+        means = members.T @ self.scores / (answered + 1.0)
+        squares = np.maximum(members.T @ self.scores**2 - answered * means**2, 0.0)
+        pooled = (
+            squares.sum(axis=0) / (answered.sum(axis=0) + 1.0) + 0.1
+        )  # 0.1 for the spread within categories
+        variances = (squares + 0.1 * answered + _PSEUDO_PERSONS * pooled) / (answered + _PSEUDO_PERSONS)
+        log_sds = 0.5 * np.log(variances).reshape(shape)
+        scaled = means.reshape(shape) / np.sqrt(pooled.reshape(shape[1:]).mean(axis=0))
+        blocks = {
+            "logits": np.log(sizes + 0.02 * sizes.mean()),
+            "intercept": scaled.mean(axis=0),
+            "item_log_sds": log_sds.mean(axis=1),
+            "occasion_log_sds": log_sds.mean(axis=2) - log_sds.mean(axis=(1, 2))[:, None],
+            "probits": self.probits,
+        }
+        if structure.correlated:
+            residuals = [
+                (self.scores - mean) * self._answered * np.sqrt(members[:, k, None])
+                for k, mean in enumerate(means)
+            ]
+            for name, axis in (("item_fisher", 2), ("occasion_fisher", 1)):
+                columns = [
+                    np.moveaxis(own.reshape(-1, *shape[1:]), axis, 2).reshape(-1, shape[axis])
+                    for own in residuals
+                ]
+                products = np.array([own.T @ own for own in columns])
+                blocks[name] = _fisher_partials(products + 0.3 * products.mean(axis=0))
+        return layout.centred_on(scaled - scaled.mean(axis=0) if structure.intercept else scaled, blocks)
+
+
+def _fisher_partials(products: np.ndarray) -> np.ndarray:
+    """Return the C-vine partial correlations of scatter matrices, on Fisher's scale."""
+    size = products.shape[1]
+    factor = np.linalg.cholesky(products + np.eye(size) * (0.05 * products + 1.0))
+    remaining = np.sqrt(np.cumsum(factor[..., ::-1] ** 2, axis=2)[..., ::-1])
+    rows, columns = np.tril_indices(size, -1)
+    return np.arctanh(factor[:, rows, columns] / remaining[:, rows, columns])

@@ -1,0 +1,1 @@
+"""The models: their options, parameters and priors."""

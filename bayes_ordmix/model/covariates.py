@@ -1,0 +1,150 @@
+"""Covariates of class membership, as the columns of a design matrix."""
+
+import json
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..data import OrdinalData
+from ..data.messages import listing
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MAX_LEVELS = 50
+
+
+@dataclass(frozen=True)
+class CovariateCoding:
+    """How covariates become centred columns: numeric ones scaled, others against their first level."""
+
+    levels: dict[str, list[str] | None]  # None for a numeric covariate
+    centres: list[float]
+    scales: list[float]
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the design's columns."""
+        return [
+            column
+            for name, levels in self.levels.items()
+            for column in ([name] if levels is None else [f"{name}[{level}]" for level in levels[1:]])
+        ]
+
+    @classmethod
+    def learn(cls, table: pd.DataFrame, frequencies: np.ndarray) -> "CovariateCoding":
+        """Take levels, centres and scales from the fitted persons."""
+        _require_complete(table)
+        levels = {name: _levels(name, table[name]) for name in table.columns}
+        raw = _raw_design(table, levels)
+        centres = np.average(raw, axis=0, weights=frequencies) if levels else np.zeros(0)
+        spreads = np.sqrt(frequencies @ (raw - centres) ** 2 / frequencies.sum())
+        numeric = [own is None for own in levels.values() for _ in ([0] if own is None else own[1:])]
+        coding = cls(levels, centres.tolist(), np.where(numeric, spreads, 1.0).tolist())
+        for count, column in enumerate(coding.columns, start=1):
+            scaled = (raw - centres)[:, :count] / np.maximum(spreads[:count], 1e-300)
+            if np.ptp(raw[:, count - 1]) == 0 or np.linalg.matrix_rank(scaled.T @ scaled, rtol=1e-10) < count:
+                raise InputError(
+                    f"The covariate {column!r} is constant, or follows from the covariates before it. "
+                    "Leave it out of covariates=."
+                )
+        return coding
+
+    def design(self, table: pd.DataFrame) -> np.ndarray:
+        """Return the design matrix of persons whose covariates are among the table's columns."""
+        if absent := [name for name in self.levels if name not in table.columns]:
+            raise InputError(
+                f"The fit uses the covariates {listing(absent)}. Add these columns to the table."
+            )
+        _require_complete(table[list(self.levels)])
+        return (_raw_design(table, self.levels) - self.centres) / self.scales
+
+    def to_dataset(self, table: pd.DataFrame) -> "xr.Dataset":
+        """Return the covariates as numbers, levels by their position."""
+        import xarray as xr
+
+        values = np.zeros((len(table), len(self.levels)))
+        for position, (name, own) in enumerate(self.levels.items()):
+            values[:, position] = (
+                table[name] if own is None else pd.Index(own).get_indexer(_as_text(table[name]))
+            )
+        stored = {"values": (("row", "column"), values)} if self.levels else {}
+        return xr.Dataset(stored, attrs={"levels": json.dumps(self.levels)})
+
+    @staticmethod
+    def stored_table(dataset: "xr.Dataset", index: pd.Index) -> pd.DataFrame | None:
+        """Return the covariates that `to_dataset` stored."""
+        columns = {}
+        for position, (name, own) in enumerate(json.loads(dataset.attrs["levels"]).items()):
+            values = dataset["values"].to_numpy()[:, position]
+            columns[name] = values if own is None else pd.Categorical.from_codes(values.astype(int), own)
+        return pd.DataFrame(columns, index) if columns else None
+
+
+def covariate_table(data: OrdinalData, covariates: Any) -> pd.DataFrame:
+    """Return a user's `covariates=` as a table in the order of the data's rows."""
+    if covariates is None:
+        return pd.DataFrame(index=data.index)
+    if isinstance(covariates, str) or (
+        isinstance(covariates, list | tuple) and all(isinstance(name, str) for name in covariates)
+    ):
+        names = [covariates] if isinstance(covariates, str) else list(covariates)
+        if absent := [name for name in names if name not in data.other.columns]:
+            raise InputError(
+                f"The covariates {listing(absent)} are not among the table's other columns "
+                f"({listing(list(data.other.columns))}). Name those, or pass a DataFrame."
+            )
+        return data.other[names]
+    return pd.DataFrame(data.align(covariates, "covariates")).rename(columns=str)
+
+
+def _require_complete(table: pd.DataFrame) -> None:
+    for name, column in table.items():
+        gaps = (column.isna() | column.isin([np.inf, -np.inf])).to_numpy()
+        if gaps.any():
+            raise InputError(
+                f"The covariate {name!r} is missing or infinite for {gaps.sum()} persons "
+                f"({listing(table.index[gaps].tolist())}). Fill it in, give missing values a level of "
+                "their own, or remove those persons from the data."
+            )
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    """Labels as text, so that the level 1 is the same as an integer, a float or a string."""
+    return column.astype(str).str.strip().str.removesuffix(".0")
+
+
+def _levels(name: str, column: pd.Series) -> list[str] | None:
+    if column.dtype.kind in "iuf":
+        return None
+    ordered = (
+        column.sort_values()
+        if isinstance(column.dtype, pd.CategoricalDtype)
+        else _as_text(column).sort_values()
+    )
+    levels = _as_text(ordered).unique().tolist()
+    if not 2 <= len(levels) <= MAX_LEVELS:
+        raise InputError(
+            f"The covariate {name!r} has {len(levels)} levels ({listing(levels)}), and needs 2 to {MAX_LEVELS}. "
+            "Convert it to numbers, merge levels, or leave it out of covariates=."
+        )
+    return levels
+
+
+def _raw_design(table: pd.DataFrame, levels: dict[str, list[str] | None]) -> np.ndarray:
+    columns = [np.zeros((len(table), 0))]
+    for name, own in levels.items():
+        values = pd.to_numeric(table[name], errors="coerce") if own is None else _as_text(table[name])
+        unknown = values.isna() if own is None else ~values.isin(own)
+        if unknown.any():
+            raise InputError(
+                f"The covariate {name!r} has the values {listing(table[name][unknown].unique().tolist())}, "
+                f"but was fitted with {'numbers' if own is None else listing(own)}. Recode them."
+            )
+        columns.append(
+            values.to_numpy(float)[:, None] if own is None else values.to_numpy()[:, None] == own[1:]
+        )
+    return np.hstack(columns)

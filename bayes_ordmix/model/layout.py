@@ -1,0 +1,269 @@
+"""The free parameters of a model: their blocks, their priors and their meaning."""
+
+import copy
+from collections.abc import Mapping
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import helmert
+
+from ..kernels import parameter_map
+from ..kernels.likelihoods import Components
+from ..kernels.parameter_map import BLOCKS, State, Wiring
+from ..kernels.thresholds import add_ordered_prior
+from .priors import Priors
+from .structure import Structure
+
+NO_COVARIATES = np.zeros((1, 0))
+_BY_COMPONENT = (
+    "logits",
+    "effects",
+    "core",
+    "item_log_sds",
+    "occasion_log_sds",
+    "item_fisher",
+    "occasion_fisher",
+)
+
+
+class FreeBlock(NamedTuple):
+    """Free parameters X with independent normal priors, which add ``left @ X @ right.T`` to a block."""
+
+    name: str
+    target: str
+    left: np.ndarray
+    right: np.ndarray | int  # a number stands for the identity matrix of that size
+    scale: float
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.left.shape[1], self.right if isinstance(self.right, int) else self.right.shape[1]
+
+
+def contrasts(size: int) -> np.ndarray:
+    """Return orthonormal columns that each sum to zero."""
+    return helmert(size).T
+
+
+def unconstrained(probits: np.ndarray) -> np.ndarray:
+    """Return an item's ordered probits as the first and the logarithms of the gaps."""
+    return np.r_[probits[0], np.log(np.diff(probits))]
+
+
+def block_shapes(structure: Structure, n_covariates: int) -> dict[str, tuple[int, ...]]:
+    """Return the shape of each of the kernel's blocks."""
+    n_components, n_items, n_occasions = structure.n_components, structure.n_items, structure.n_occasions
+    shapes = [
+        (n_components,),
+        (n_components, n_covariates),
+        (n_components, structure.item_rank, structure.occasion_rank),
+        (n_items, structure.item_rank),
+        (n_occasions, structure.occasion_rank),
+        (n_occasions, n_items),
+        (n_components, n_items),
+        (n_components, n_occasions),
+        (n_components, structure.correlated * n_items * (n_items - 1) // 2),
+        (n_components, structure.correlated * n_occasions * (n_occasions - 1) // 2),
+        (sum(structure.n_categories) - n_items,),
+    ]
+    return dict(zip(BLOCKS, shapes, strict=True))
+
+
+def _free_blocks(
+    structure: Structure, priors: Priors, n_covariates: int, item_axes: np.ndarray, occasion_axes: np.ndarray
+) -> list[FreeBlock]:
+    """List the free parameters. None is redundant: whatever could drift is a sum-to-zero contrast."""
+    shapes = block_shapes(structure, n_covariates)
+    item_rank, occasion_rank = structure.item_rank, structure.occasion_rank
+    between, shared = contrasts(structure.n_components), np.ones((structure.n_components, 1))
+    over_time = contrasts(structure.n_occasions)
+    scaled_items = np.eye(structure.n_items)[:, np.array(structure.n_categories) > 2]
+    scaled_occasions = over_time if scaled_items.size else over_time[:, :0]  # binary items show no scale
+    core_size = item_rank * occasion_rank
+    core_scale = priors.means * (structure.n_variables / max(core_size, 1)) ** 0.5
+    scored = between if structure.intercept else np.eye(structure.n_components)
+    blocks = [
+        FreeBlock("weight_contrasts", "logits", between, 1, priors.weights),
+        FreeBlock("effect_contrasts", "effects", between, n_covariates, priors.covariate_effects),
+        FreeBlock("mean_contrasts", "core", scored, core_size, core_scale),
+        FreeBlock("item_tilts", "item_loadings", item_axes[:, item_rank:], item_rank, priors.loadings),
+        FreeBlock(
+            "occasion_tilts",
+            "occasion_loadings",
+            occasion_axes[:, occasion_rank:],
+            occasion_rank,
+            priors.loadings,
+        ),
+        FreeBlock("occasion_log_sds", "occasion_log_sds", shared, scaled_occasions, priors.log_sds),
+    ]
+    if structure.intercept:
+        blocks.append(
+            FreeBlock("occasion_means", "intercept", over_time, structure.n_items, priors.occasion_means)
+        )
+    for way, scaled in (("item", scaled_items), ("occasion", scaled_occasions)):
+        fisher, n_pairs = f"{way}_fisher", shapes[f"{way}_fisher"][1]
+        blocks.append(FreeBlock(fisher, fisher, shared, n_pairs, priors.correlations))
+        if structure.variances == "varying":
+            blocks.append(
+                FreeBlock(f"{way}_log_sd_contrasts", f"{way}_log_sds", between, scaled, priors.log_sds)
+            )
+        if structure.correlations == "varying":
+            blocks.append(
+                FreeBlock(f"{fisher}_contrasts", fisher, between, n_pairs, priors.correlation_deviations)
+            )
+    blocks.append(FreeBlock("probits", "probits", np.ones((1, 1)), shapes["probits"][0], np.inf))
+    return [block for block in blocks if prod(block.shape)]
+
+
+def count_parameters(structure: Structure, n_covariates: int = 0) -> int:
+    """Return the number of free parameters."""
+    axes = np.eye(structure.n_items), np.eye(structure.n_occasions)
+    return sum(prod(block.shape) for block in _free_blocks(structure, Priors(), n_covariates, *axes))
+
+
+def _entries(matrix: np.ndarray | int) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """The rows, columns and values of a matrix's non-zero entries, and its number of rows."""
+    if isinstance(matrix, int):
+        return np.arange(matrix), np.arange(matrix), np.ones(matrix), matrix
+    rows, columns = np.nonzero(matrix)
+    return rows, columns, matrix[rows, columns], len(matrix)
+
+
+class Layout:
+    """The map from one vector of free parameters to a mixture, and the prior on that vector.
+
+    The three-way subspaces are charted around the leading columns of two orthogonal matrices, `axes`.
+    The probits come last, with the prior of sorted normal draws; all else has normal priors.
+    """
+
+    def __init__(
+        self,
+        structure: Structure,
+        priors: Priors,
+        n_covariates: int = 0,
+        axes: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> None:
+        self.structure, self.priors, self.n_covariates = structure, priors, n_covariates
+        self.axes = axes or (np.eye(structure.n_items), np.eye(structure.n_occasions))
+        self.shapes = block_shapes(structure, n_covariates)
+        self.free_blocks = _free_blocks(structure, priors, n_covariates, *self.axes)
+        sizes = [prod(block.shape) for block in self.free_blocks]
+        self.size, self.n_thresholds = sum(sizes), sizes[-1]
+        self.precision = np.repeat([block.scale**-2.0 for block in self.free_blocks], sizes)
+        self.flat = False
+
+        starts = np.cumsum([0, *map(prod, self.shapes.values())])
+        self._slices = {name: slice(*starts[n : n + 2]) for n, name in enumerate(BLOCKS)}
+        offset = np.zeros(starts[-1])
+        offset[self._slices["item_loadings"]] = self.axes[0][:, : structure.item_rank].ravel()
+        offset[self._slices["occasion_loadings"]] = self.axes[1][:, : structure.occasion_rank].ravel()
+        links = []
+        for block, first in zip(self.free_blocks, np.cumsum(sizes) - sizes, strict=True):
+            left, right = _entries(block.left), _entries(block.right)
+            targets = self._slices[block.target].start + left[0][:, None] * right[3] + right[0]
+            sources = first + left[1][:, None] * block.shape[1] + right[1]
+            links.append((targets.ravel(), sources.ravel(), np.outer(left[2], right[2]).ravel()))
+        targets, sources, factors = map(np.concatenate, zip(*links, strict=True))
+        self.wiring = Wiring(targets, sources, factors, offset, starts, np.array(structure.n_categories) - 1)
+
+    def without_priors(self) -> "Layout":
+        """Return the same map with a flat prior, for maximum likelihood."""
+        layout = copy.copy(self)
+        layout.flat = True
+        return layout
+
+    def log_prior(self, free: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the log prior density, up to a constant, and its gradient."""
+        if self.flat:
+            return 0.0, np.zeros(self.size)
+        gradient = -self.precision * free
+        value = 0.5 * (free @ gradient)
+        last = slice(-self.n_thresholds, None)
+        value += add_ordered_prior(
+            free[last], self.wiring.n_cuts, float(self.priors.thresholds), gradient[last]
+        )
+        return value, gradient
+
+    def draw_prior(self, rng: np.random.Generator) -> np.ndarray:
+        """Draw free parameters from the prior."""
+        normal = rng.standard_normal(self.size - self.n_thresholds) / np.sqrt(
+            self.precision[: -self.n_thresholds]
+        )
+        probits = [np.sort(rng.normal(0.0, self.priors.thresholds, cuts)) for cuts in self.wiring.n_cuts]
+        return np.concatenate([normal, *map(unconstrained, probits)])
+
+    def forward(self, free: np.ndarray, covariates: np.ndarray = NO_COVARIATES) -> tuple[Components, State]:
+        """Return the mixture that the free parameters stand for."""
+        components, state = parameter_map.forward(free, covariates, *self.wiring)
+        return Components(*components), State(*state)
+
+    def backward(
+        self, by_free: np.ndarray, covariates: np.ndarray, at: Components, state: State, slopes: Components
+    ) -> None:
+        """Add to the rows of `by_free` the gradient that a likelihood's slopes imply."""
+        parameter_map.backward(by_free, covariates, at.log_weights, tuple(slopes), tuple(state), *self.wiring)
+
+    def expand(self, free: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the kernel's blocks by name."""
+        wiring = self.wiring
+        spread = np.bincount(wiring.targets, wiring.factors * free[wiring.sources], len(wiring.offset))
+        return self.split(wiring.offset + spread)
+
+    def split(self, flat: np.ndarray) -> dict[str, np.ndarray]:
+        """Name the blocks that lie along the last axis."""
+        lead = flat.shape[:-1]
+        return {
+            name: flat[..., self._slices[name]].reshape(*lead, *shape) for name, shape in self.shapes.items()
+        }
+
+    def project(self, blocks: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Return the free parameters that come closest to these blocks; absent blocks count as zero."""
+        wiring, flat = self.wiring, np.zeros(len(self.wiring.offset))
+        for name, values in blocks.items():
+            flat[self._slices[name]] = values.ravel()
+        # The map's columns are orthogonal to each other and to the offset.
+        along = np.bincount(wiring.sources, wiring.factors * flat[wiring.targets])
+        return along / np.bincount(wiring.sources, wiring.factors**2)
+
+    def permute(self, free: np.ndarray, order: np.ndarray) -> np.ndarray:
+        """Return the free parameters of the same mixture with its components in another order."""
+        blocks = self.expand(free)
+        return self.project(blocks | {name: blocks[name][order] for name in _BY_COMPONENT})
+
+    def centred_on(self, means: np.ndarray, blocks: Mapping[str, np.ndarray]) -> tuple["Layout", np.ndarray]:
+        """Chart the subspaces around class means (K, occasions, items), and project those and other blocks."""
+        layout, structure = self, self.structure
+        if self.reduces:
+            by_item, by_occasion = (
+                np.einsum("kti,ktj->ij", means, means),
+                np.einsum("kti,kui->tu", means, means),
+            )
+            axes = np.linalg.eigh(by_item)[1][:, ::-1], np.linalg.eigh(by_occasion)[1][:, ::-1]
+            layout = Layout(structure, self.priors, self.n_covariates, axes)
+            layout.flat = self.flat
+        items, occasions = (
+            layout.axes[0][:, : structure.item_rank],
+            layout.axes[1][:, : structure.occasion_rank],
+        )
+        core = items.T @ means.transpose(0, 2, 1) @ occasions
+        return layout, layout.project(
+            {**blocks, "core": core, "item_loadings": items, "occasion_loadings": occasions}
+        )
+
+    def recentred(self, free: np.ndarray) -> tuple["Layout", np.ndarray]:
+        """Return the same mixture in a chart whose tilts are zero."""
+        if not self.reduces:
+            return self, free
+        blocks = self.expand(free)
+        return self.centred_on(class_means(blocks), blocks)
+
+    @property
+    def reduces(self) -> bool:
+        """Whether the class means lie in proper subspaces, which need a chart."""
+        return any(block.name.endswith("_tilts") for block in self.free_blocks)
+
+
+def class_means(blocks: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Return the Tucker2 part of the means, as (K, occasions, items)."""
+    return blocks["occasion_loadings"] @ blocks["core"].transpose(0, 2, 1) @ blocks["item_loadings"].T

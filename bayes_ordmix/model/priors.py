@@ -1,0 +1,63 @@
+"""Prior scales."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from numbers import Real
+from typing import Any
+
+from ..errors import InputError
+
+
+@dataclass(frozen=True)
+class Priors:
+    """Standard deviations of the normal priors, all centred on zero.
+
+    They apply where an item's within-class standard deviation is typically 1, and treat all
+    components alike.
+
+    Parameters
+    ----------
+    weights : float
+        Of the class logits around their mean.
+    means : float
+        Of the class means around their mean.
+    log_sds : float
+        Of the classes' log standard deviations around their mean. Smaller values pool them more.
+    correlations : float
+        Of the partial correlations that the classes share, on Fisher's scale.
+    correlation_deviations : float
+        Of each class's departure from those. Smaller values pool them more.
+    thresholds : float
+        Of an item's ordered marginal probits. At 1, all sets of category frequencies are equally likely.
+    covariate_effects : float
+        Of the change in a class logit per standard deviation of a numeric covariate, or per level.
+    occasion_means : float
+        Of the three-way intercept around each item's mean over occasions.
+    loadings : float
+        Of the tangent of the angle between the three-way subspaces and their best-fitting position.
+    """
+
+    weights: float = 1.0
+    means: float = 1.5
+    log_sds: float = 0.4
+    correlations: float = 0.5
+    correlation_deviations: float = 0.2
+    thresholds: float = 1.0
+    covariate_effects: float = 1.5
+    occasion_means: float = 1.0
+    loadings: float = 0.5
+
+    def __post_init__(self) -> None:
+        for name, scale in asdict(self).items():
+            if not isinstance(scale, Real) or not 0 < float(scale) < float("inf"):
+                raise InputError(f"The prior scale {name}={scale!r} cannot be used. Give a positive number.")
+
+    @classmethod
+    def of(cls, priors: "Priors | Mapping[str, Any] | None") -> "Priors":
+        """Return the priors that a user's `priors=` stands for."""
+        if isinstance(priors, Priors):
+            return priors
+        names = [field.name for field in fields(cls)]
+        if priors is not None and not (isinstance(priors, Mapping) and set(priors) <= set(names)):
+            raise InputError(f"priors={priors!r} is not understood. Pass a dict with keys among {names}.")
+        return cls(**(priors or {}))

@@ -1,0 +1,86 @@
+"""What the components share and how their means are built."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from ..errors import InputError, NotIdentifiedError
+from ..limits import MAX_COMPONENTS
+
+CORRELATIONS = ("zero", "equal", "varying")
+VARIANCES = ("equal", "varying")
+
+
+def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
+    """Refuse an option that is not one of its choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name}={value!r} is unknown. Use one of {', '.join(map(repr, choices))}.")
+
+
+def check_count(name: str, value: Any, least: int = 1, most: float = float("inf")) -> int:
+    """Return an option as a whole number within bounds, or refuse it."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        bounds = f"of at least {least}" if most == float("inf") else f"from {least} to {most}"
+        raise InputError(f"{name}={value!r} cannot be used. Give a whole number {bounds}.")
+    return int(value)
+
+
+@dataclass(frozen=True)
+class Structure:
+    """The shape of a mixture. A two-way model has one occasion, full ranks and an intercept."""
+
+    n_categories: tuple[int, ...]
+    n_occasions: int
+    n_components: int
+    correlations: str
+    variances: str
+    item_rank: int
+    occasion_rank: int
+    intercept: bool = True
+
+    def __post_init__(self) -> None:
+        check_count("n_components", self.n_components, most=MAX_COMPONENTS)
+        check_choice("correlations", self.correlations, CORRELATIONS)
+        check_choice("variances", self.variances, VARIANCES)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.n_categories)
+
+    @property
+    def n_variables(self) -> int:
+        return self.n_items * self.n_occasions
+
+    @property
+    def correlated(self) -> bool:
+        return self.correlations != "zero" and self.n_variables > 1
+
+
+def choose_ranks(
+    n_items: int, n_occasions: int, n_free_means: int, item_rank: int | None, occasion_rank: int | None
+) -> tuple[int, int]:
+    """Return the Tucker2 ranks, taking the largest for None; refuse those that K cannot identify.
+
+    `n_free_means` is K - 1 with the intercept and K without it.
+    """
+    if item_rank is not None:
+        item_rank = check_count("item_rank", item_rank, most=n_items)
+    if occasion_rank is not None:
+        occasion_rank = check_count("occasion_rank", occasion_rank, most=n_occasions)
+    items = item_rank or min(n_items, (occasion_rank or n_occasions) * n_free_means)
+    occasions = occasion_rank or min(n_occasions, items * n_free_means)
+    for name, rank, other, other_rank in (
+        ("item_rank", items, "occasion_rank", occasions),
+        ("occasion_rank", occasions, "item_rank", items),
+    ):
+        if rank > other_rank * n_free_means:
+            remedy = f"With {other}={other_rank}, the largest {name} is {other_rank * n_free_means}: lower it"
+            if n_free_means == 0:
+                remedy = (
+                    "One component has no class differences, so the largest rank is 0: leave both at None"
+                )
+            raise NotIdentifiedError(
+                f"This many components cannot identify {name}={rank}. {remedy}, or raise n_components."
+            )
+    return items, occasions

@@ -1,0 +1,96 @@
+"""Reported draws as plain arrays, whichever model they came from."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+import xarray as xr
+from scipy.special import log_softmax
+
+from ..data import OrdinalData
+from ..kernels.boxes import standardize
+from ..kernels.likelihoods import Components
+from ..model.covariates import CovariateCoding
+
+
+@dataclass(frozen=True)
+class Mixtures:
+    """Mixtures over the data's variables, a row per draw. A two-way mixture has one occasion.
+
+    Attributes
+    ----------
+    logits : ndarray of shape (draws, K)
+        Class logits at the mean of the covariates.
+    effects : ndarray of shape (draws, K, columns)
+        Their slopes on the columns of `CovariateCoding.design`.
+    means : ndarray of shape (draws, K, variables)
+    item_covariances, occasion_covariances : ndarray of shape (draws, K, n, n)
+    thresholds : ndarray of shape (draws, thresholds)
+    n_cuts : ndarray
+        The number of thresholds of each item.
+    """
+
+    logits: np.ndarray
+    effects: np.ndarray
+    means: np.ndarray
+    item_covariances: np.ndarray
+    occasion_covariances: np.ndarray
+    thresholds: np.ndarray
+    n_cuts: np.ndarray
+
+    @classmethod
+    def of(cls, posterior: xr.Dataset, data: OrdinalData, coding: CovariateCoding) -> Self:
+        """Read a fit's posterior or prior group, chain after chain."""
+
+        def rows(name: str) -> np.ndarray:
+            values = posterior[name].to_numpy()
+            return values.reshape(-1, *values.shape[2:])
+
+        logits, means, n_cuts = np.log(rows("weights")), rows("means"), data.n_categories - 1
+        effects = np.zeros((*logits.shape, len(coding.columns)))
+        if "covariate_effects" in posterior:
+            logits = np.pad(rows("covariate_intercepts"), ((0, 0), (1, 0)))
+            effects[:, 1:] = rows("covariate_effects") * coding.scales
+        if "occasion" in posterior.dims:
+            means = means.swapaxes(2, 3).reshape(*logits.shape, -1)
+            factors = rows("item_covariances"), rows("occasion_covariances")
+        else:
+            factors, n_cuts = (
+                (rows("covariances"), np.ones((*logits.shape, 1, 1))),
+                np.tile(n_cuts, data.n_occasions),
+            )
+        return cls(logits, effects, means, *factors, rows("thresholds"), n_cuts)
+
+    def __len__(self) -> int:
+        return len(self.logits)
+
+    def centre(self) -> Self:
+        """Return the mean mixture, as a single draw."""
+        means = [getattr(self, field.name).mean(axis=0, keepdims=True) for field in fields(self)[:-1]]
+        return type(self)(*means, self.n_cuts)  # type: ignore[call-arg]
+
+    def spread_out(self, most: int) -> np.ndarray:
+        """Return the numbers of at most this many draws, evenly spaced."""
+        return np.linspace(0, len(self), min(most, len(self)), endpoint=False).astype(int)
+
+    def variable_thresholds(self, draw: int) -> list[np.ndarray]:
+        """Return each variable's thresholds."""
+        return (
+            np.split(self.thresholds[draw], np.cumsum(self.n_cuts)[:-1]) * self.occasion_covariances.shape[2]
+        )
+
+    def covariances(self, draw: int) -> np.ndarray:
+        """Return the covariances of the variables, as (K, variables, variables)."""
+        products = (
+            self.occasion_covariances[draw][:, :, None, :, None]
+            * self.item_covariances[draw][:, None, :, None]
+        )
+        return products.reshape(*self.means.shape[1:], -1)
+
+    def components(self, draw: int, covariates: np.ndarray) -> Components:
+        """Return a draw as the kernels take it, for persons with these rows of the design."""
+        logits = self.logits[draw] + (
+            covariates @ self.effects[draw].T if covariates.size else np.zeros((1, 1))
+        )
+        scaled = standardize(self.variable_thresholds(draw), self.means[draw], self.covariances(draw))
+        return Components(log_softmax(logits, axis=1), *scaled)
