@@ -20,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--repetitions", type=int, metavar="N", help="data sets per cell, instead of the design's"
     )
     parser.add_argument("--minutes", type=float, metavar="M", help="start no further fit after this long")
+    parser.add_argument("--retry-failed", action="store_true", help="run again the fits that failed earlier")
     workers = parser.add_mutually_exclusive_group()
     workers.add_argument("--cores", type=int, metavar="N", help="worker processes (default: one per core)")
     workers.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
@@ -32,7 +33,14 @@ def run(args: Namespace) -> None:
     design = study.Design.read(args.design, **changes)
     out = args.out or Path(f"study-{Path(args.design).stem}")
     print(f"{design}\nWriting to {out}. Run the same command again to resume.", flush=True)
-    results = study.run(design, out, cores=args.cores, scheduler=args.scheduler, minutes=args.minutes)
+    results = study.run(
+        design,
+        out,
+        cores=args.cores,
+        scheduler=args.scheduler,
+        minutes=args.minutes,
+        retry_failed=args.retry_failed,
+    )
     print(results)
     if results.replicates.empty:
         return

@@ -28,6 +28,7 @@ def run(
     cores: int | None = None,
     scheduler: str | None = None,
     minutes: float | None = None,
+    retry_failed: bool = False,
     progressbar: bool = True,
 ) -> Results:
     """Run a study, or what is left of it.
@@ -45,6 +46,8 @@ def run(
         The address of a Dask scheduler, whose workers then do the fitting.
     minutes : float, optional
         Start no further fit after this long.
+    retry_failed : bool
+        Run again the fits that failed earlier, for instance for want of memory.
     progressbar : bool
     """
     design = design if isinstance(design, Design) else Design.read(design)
@@ -56,6 +59,8 @@ def run(
 
     with open_store(Path(out)) as store:
         store.adopt(design)
+        if retry_failed:
+            store.forget_failures()
         finished = store.finished(design.repetitions)
         replicates = takewhile(lambda _: time.monotonic() < deadline, _unfinished(design, finished))
         outcomes = on_cluster(replicates, scheduler) if scheduler else on_cores(replicates, cores)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bayes_ordmix.errors import InputError
 from bayes_ordmix.study.design import Design
-from bayes_ordmix.study.replicate import Key, Outcome
+from bayes_ordmix.study.replicate import FAILED, Key, Outcome
 
 FILE_NAME = "study.sqlite"
 SCHEMA = """
@@ -43,6 +43,9 @@ class Store:
     def add(self, outcome: Outcome) -> None:
         row = (*outcome.key, outcome.status, outcome.message, json.dumps(outcome.measures))
         self._connection.execute("INSERT OR IGNORE INTO outcomes VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def forget_failures(self) -> None:
+        self._connection.execute("DELETE FROM outcomes WHERE status = ?", [FAILED])
 
     def finished(self, repetitions: int) -> set[Key]:
         query = "SELECT cell, repetition, estimator FROM outcomes WHERE repetition < ?"

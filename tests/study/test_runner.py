@@ -89,7 +89,7 @@ def test_a_changed_design_is_refused(tmp_path, change):
     assert_same(study.load(tmp_path), before)
 
 
-def test_a_failed_fit_is_recorded_and_counts_as_wrong(tmp_path, monkeypatch):
+def test_a_failed_fit_is_recorded_and_counts_as_wrong(serial, tmp_path, monkeypatch):
     original = EMEstimator.estimate
 
     def fail_on_ordinal_data(self, simulation, random_seed):
@@ -103,6 +103,10 @@ def test_a_failed_fit_is_recorded_and_counts_as_wrong(tmp_path, monkeypatch):
     summary = results.summary([]).loc["EII"]
     assert summary[["fitted", "failed", "accuracy"]].tolist() == [3, 3, 0.5]
     assert summary["accuracy_se"] == pytest.approx((0.25 / 6) ** 0.5)
+
+    monkeypatch.undo()
+    assert_same(run(tmp_path), results)
+    assert_same(run(tmp_path, retry_failed=True), serial)
 
 
 def test_a_damaged_or_absent_study_is_explained(tmp_path):
