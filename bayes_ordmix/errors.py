@@ -9,6 +9,10 @@ class NotIdentifiedError(InputError):
     """The items cannot identify the model that was asked for."""
 
 
+class ModelTooLargeError(InputError):
+    """The model has more parameters than the package's limit."""
+
+
 class DataWarning(UserWarning):
     """The data can be used, but hold something that the user should look at."""
 

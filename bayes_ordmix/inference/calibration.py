@@ -71,8 +71,7 @@ def score_covariance(
 ) -> np.ndarray:
     """Return J for independent persons: counts enter once, survey weights squared."""
     sample, size = target.sample, len(free)
-    used = sample.pattern_of_row >= 0
-    squares = np.bincount(sample.pattern_of_row[used], row_frequencies(data)[used] ** 2 / data.counts[used])
+    squares = sample.squared_weights(data)
     by_square = Sample(sample.codes, sample.covariates, squares, sample.pattern_of_row)
     observed = by_square.thinned(max(50_000, _MOST_PATTERNS_PER_PARAMETER * size), rng)
     average = target.on(observed).outer_products(free, observed.frequencies / observed.n_persons)

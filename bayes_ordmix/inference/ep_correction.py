@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logsumexp
 
-from ..kernels.boxes import accurate_slopes, corrected_log_probabilities
+from ..kernels.boxes import accurate_slopes
 from ..kernels.likelihoods import FullLikelihood
 from .modes import Mode, ascend
+from .target import Tilt
 
 _SWEEPS = (2, 3, 4, 6, 9)
 _GRADIENT_ERROR = 0.1  # in standard deviations: about the energy error that it adds to a NUTS trajectory
@@ -16,7 +16,7 @@ _HARMLESS_BIAS = 1.0  # nats over all persons; it changes by a small part of tha
 
 def refine(mode: Mode, cores: int | None) -> Mode:
     """Return the mode of the corrected target. Other likelihoods need nothing and pass through."""
-    if mode.target.likelihood.name != "full" or not mode.target.layout.structure.correlated:
+    if not mode.target.uses_ep:
         return mode
     return _remove_bias(_choose_sweeps(mode), cores)
 
@@ -37,21 +37,21 @@ def _choose_sweeps(mode: Mode) -> Mode:
 
 
 def _remove_bias(mode: Mode, cores: int | None) -> Mode:
-    """Add to the target a linear term: the accurate gradient less EP's, at the mode."""
+    """Add to the target a term whose slope is the accurate gradient less EP's, at the mode."""
     target, free = mode.target, mode.free
     layout, sample, likelihood = target.layout, target.sample, target.likelihood
     assert isinstance(likelihood, FullLikelihood)
     for _ in range(3):
-        at, state = layout.forward(free, sample.covariates)
-        approximate, corrections = corrected_log_probabilities(sample.codes, at.edges, at.correlations, cores)
-        joint = at.log_weights + approximate
-        bias = sample.frequencies @ (logsumexp(joint + corrections, axis=1) - logsumexp(joint, axis=1))
+        bias, log_boxes = target.ep_bias(free, cores)
         if abs(bias) < _HARMLESS_BIAS:
             break
+        at, state = layout.forward(free, sample.covariates)
         accurate = layout.log_prior(free)[1]
-        slopes = accurate_slopes(likelihood, at, approximate + corrections, cores)
-        layout.backward(accurate[None], sample.covariates, at, state, slopes)
-        target = replace(target, tilt=accurate - mode.target(free)[1])
+        layout.backward(
+            accurate[None], sample.covariates, at, state, accurate_slopes(likelihood, at, log_boxes, cores)
+        )
+        # The bias cannot fall by more than it is, and a line with no limit would make false modes far away.
+        target = replace(target, tilt=Tilt(free, accurate - mode.target(free)[1], abs(bias)))
         pull = np.linalg.norm(target(free)[1] @ mode.whitening)
         free = ascend(target, free, mode.whitening, 50, 0.05)[0]
         if pull < 1.0:

@@ -79,7 +79,7 @@ def maximum_log_likelihood(
     target = Target(model.layout, model.sample, make_likelihood("full", model.sample, model.structure))
     with single_threaded_blas():
         modes = [
-            search(replace(target, layout=own), rng, starts, cores)[0]
+            search(replace(target, layout=own), rng, starts, cores, Progress(False))[0]
             for own in (model.layout, model.layout.without_priors())
         ]
         flat = [replace(mode.target, layout=mode.target.layout.without_priors()) for mode in modes]

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..model.sample import Sample
+from ..parallel import thread_map
 from ..progress import Progress
 from .calibration import Stretch, calibrate
 from .ep_correction import refine
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 _AFFORDABLE_SECONDS = 0.03  # a full gradient at this cost gives a NUTS fit of a few minutes
 _LITTLE_MISSING = 0.02
+_PROBES = 6  # mirrored pairs of points
+_MOST_EXCESS = 0.3  # of the fall in log density over that of a normal distribution
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,27 @@ class Location:
     reason: str
     problems: list[str] = field(default_factory=list)
 
+    def is_nearly_normal(self, rng: np.random.Generator) -> bool:
+        """Whether the raw target falls about as fast as a quadratic, where normal draws typically lie."""
+        mode = self.mode
+        half = rng.standard_normal((_PROBES, len(mode.free)))
+        drops = [
+            mode.value - mode.target(free)[0] for free in self.stretch.apply(np.vstack([half, -half]), 0)
+        ]
+        ratios = np.reshape(drops, (2, -1)).sum(axis=0) / (half**2).sum(axis=1)
+        return bool(np.median(ratios) < 1 + _MOST_EXCESS)
+
+    def own_terms(self, sample: Sample, positions: np.ndarray, cores: int | None) -> np.ndarray:
+        """Return each pattern's unweighted term in the target, at the points that mimic a refit."""
+        target = self.mode.target.on(sample)
+
+        def terms(run: np.ndarray) -> list[np.ndarray]:
+            return [
+                target.likelihood.terms(target.layout.forward(free, sample.covariates)[0]) for free in run
+            ]
+
+        return np.vstack(thread_map(terms, np.array_split(self.stretch.apply(positions, -1), 4), cores))
+
 
 def locate(
     model: "MixtureModel",
@@ -36,14 +61,14 @@ def locate(
     cores: int | None,
     progress: Progress,
     n_starts: int | None = None,
-    partitions: Sequence[np.ndarray] = (),
+    guides: Sequence[Mode] = (),
 ) -> Location:
     """Find and calibrate the best mode, under the likelihood asked for or, with "auto", the right one."""
     n_starts = default_starts(model.n_components) if n_starts is None else n_starts
 
     def under(name: str, reason: str) -> Location:
         target = Target(model.layout, model.sample, make_likelihood(name, model.sample, model.structure))
-        mode, found = search(target, rng, n_starts, cores, progress, partitions)
+        mode, found = search(target, rng, n_starts, cores, progress, guides)
         progress.stage("Measuring the curvature")
         mode = settle(refine(mode, cores), cores)
         stretch = calibrate(mode, model.data, rng)
@@ -77,12 +102,3 @@ def reason_for_full(model: "MixtureModel") -> str | None:
 
 def pairwise_problems(mode: Mode, stretch: Stretch, rng: np.random.Generator) -> list[str]:
     return []
-
-
-def excess_drop(mode: Mode, stretch: Stretch, rng: np.random.Generator, n_points: int = 12) -> float:
-    """Return how much faster than a quadratic the raw target falls on its typical set, as a share."""
-    positions = rng.standard_normal((n_points // 2, len(mode.free)))
-    drops = [
-        mode.value - mode.target(free)[0] for free in stretch.apply(np.vstack([positions, -positions]), 0)
-    ]
-    return float(np.median(np.reshape(drops, (2, -1)).sum(axis=0) / (positions**2).sum(axis=1)) - 1)

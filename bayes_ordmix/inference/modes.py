@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import minimize
 
+from ..kernels.likelihoods import FullLikelihood
 from ..parallel import thread_map
 from ..progress import Progress
 from .curvature import exact_whitening, rough_whitening
@@ -14,6 +15,7 @@ from .target import Target
 
 _SEARCH_PATTERNS = 3000  # starts are compared on at most about this many
 _SAME_MODE = 0.5  # nats
+_CONTENDER = 60  # modes further below the best than this many of those are not polished
 _POLISHED_MODES = 3
 _MOST_ROUNDS = 25
 _CHEAP_HESSIAN = 0.05  # seconds
@@ -102,44 +104,42 @@ def search(
     target: Target,
     rng: np.random.Generator,
     n_starts: int,
-    cores: int | None = 1,
-    progress: Progress | None = None,
-    partitions: Sequence[np.ndarray] = (),
+    cores: int | None,
+    progress: Progress,
+    guides: Sequence[Mode] = (),
 ) -> tuple[Mode, Search]:
-    """Climb from `n_starts` random partitions and from any given ones; return the best mode.
+    """Climb from `n_starts` random partitions, and from those of any guides; return the best mode.
 
-    `partitions` hold class probabilities for the patterns of the target's sample.
+    A guide is a mode of another model of the same variables, with as many components or one fewer.
     """
-    structure = target.layout.structure
+    structure, pairwise = target.layout.structure, target.likelihood.name == "pairwise"
     sample = target.sample.thinned(max(_SEARCH_PATTERNS, 3 * target.layout.size), rng)
-    tabulated = target.likelihood.name == "pairwise" and not sample.covariates.size
-    rough = target if tabulated else target.on(sample)
+    rough = target if pairwise and not sample.covariates.size else target.on(sample)
     maker = StartMaker(sample, structure)
-    given = [StartMaker(target.sample, structure).start(target.layout, own) for own in partitions]
-    seeds = rng.spawn(n_starts)
+    partitions = [maker.partition(number, rng) for number in range(n_starts)]
+    for guide in guides:
+        at = guide.target.layout.forward(guide.free, sample.covariates)[0]
+        partitions += maker.grown(FullLikelihood(sample.codes, sample.frequencies).classify(at)[1])
 
-    def run(number: int) -> Mode:
-        if number < n_starts:
-            layout, free = maker.start(target.layout, maker.partition(number, seeds[number]))
-        else:
-            layout, free = given[number - n_starts]
+    def run(partition: np.ndarray) -> tuple[Mode, int]:
+        layout, free = maker.start(target.layout, partition)
         mode = climb(replace(rough, layout=layout), free, tolerance=0.3)
-        if progress:
-            progress.advance()
-        return mode
-
-    if progress:
-        progress.stage("Finding modes", n_starts + len(given))
-    ends = thread_map(run, range(n_starts + len(given)), cores)
-    same = _SAME_MODE * (np.sqrt(structure.n_variables - 1) if target.likelihood.name == "pairwise" else 1.0)
-    groups = _group([(mode, 1) for mode in ends], same)
+        progress.advance()
+        return mode, 1
 
     def polish(group: tuple[Mode, int]) -> tuple[Mode, int]:
-        return climb(replace(target, layout=group[0].target.layout), group[0].free), group[1]
+        mode = climb(replace(target, layout=group[0].target.layout), group[0].free)
+        if target.uses_ep and len(near) > 1:  # EP's error can outweigh the gap between two modes
+            mode = replace(mode, value=mode.value + mode.target.ep_bias(mode.free, 1)[0])
+        return mode, group[1]
 
-    groups = _group(thread_map(polish, groups[:_POLISHED_MODES], cores), same)
+    progress.stage("Finding modes", len(partitions))
+    same = _SAME_MODE * (np.sqrt(structure.n_variables - 1) if pairwise else 1.0)
+    groups = _group(thread_map(run, partitions, cores), same)
+    near = [group for group in groups if groups[0][0].value - group[0].value < _CONTENDER * same]
+    groups = _group(thread_map(polish, near[:_POLISHED_MODES], cores), same)
     gap = groups[0][0].value - groups[1][0].value if len(groups) > 1 else np.inf
-    return groups[0][0], Search(len(ends), groups[0][1], float(gap))
+    return groups[0][0], Search(len(partitions), groups[0][1], float(gap))
 
 
 def _group(modes: list[tuple[Mode, int]], same: float) -> list[tuple[Mode, int]]:

@@ -1,5 +1,6 @@
 """Draws on the reported scale: each item's latent variable has overall mean 0 and variance 1."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,7 @@ def labelled_draws(
         "threshold": [
             f"{item}: {below}|{above}"
             for item, labels in zip(items, categories, strict=True)
-            for below, above in zip(labels, labels[1:], strict=False)
+            for below, above in pairwise(labels)
         ],
     }
     variables: dict[str, Any] = {"weights": (("component",), arrays["weights"])}

@@ -11,7 +11,7 @@ from ..limits import MAX_STORED_VALUES
 from ..parallel import thread_map
 from ..progress import Progress
 from .diagnostics import LEAST_ESS, MOST_R_HAT, mixing, mixing_problems
-from .location import Location, excess_drop
+from .location import Location
 from .nuts import Chain
 from .relabel import relabel
 
@@ -21,7 +21,6 @@ DEFAULT_TUNE = 150
 _MOST_DRAWS = 8000
 _PATIENCE_SECONDS = 900.0  # nominal, over all chains; past it no more draws are added
 _TARGET_ACCEPT = (0.8, 0.93, 0.99)  # the next is tried after divergences
-_MOST_EXCESS = 0.5
 
 Labeller = Callable[[np.ndarray], xr.Dataset]
 
@@ -42,7 +41,7 @@ def laplace(location: Location, label: Labeller, draws: int, chains: int, rng: n
     half = rng.standard_normal((-(-draws * chains // 2), len(location.mode.free)))
     positions = np.vstack([half, -half])[: draws * chains]
     problems = []
-    if not excess_drop(location.mode, location.stretch, rng) < _MOST_EXCESS:
+    if not location.is_nearly_normal(rng):
         problems.append(
             "the posterior is far from normal, so the Laplace approximation is poor: use method='nuts'"
         )

@@ -1,7 +1,7 @@
 """Starting points, from rough partitions of the persons' normal scores."""
 
 import numpy as np
-from scipy.special import ndtri, softmax
+from scipy.special import expit, ndtri, softmax
 
 from ..model.layout import Layout, unconstrained
 from ..model.sample import Sample
@@ -58,6 +58,20 @@ class StartMaker:
             members = np.eye(n_components)[closeness.argmax(axis=1)] * frequencies[:, None]
             centres = members.T @ view / (members.sum(axis=0)[:, None] + 1e-9)
         return softmax(3.0 * (view @ centres.T - 0.5 * (centres**2).sum(axis=1)), axis=1)
+
+    def grown(self, probabilities: np.ndarray) -> list[np.ndarray]:
+        """Return a partition as it is or, if it is a class short, with either of its widest classes split."""
+        if probabilities.shape[1] == self.structure.n_components:
+            return [probabilities]
+        splits = []
+        for k, shares in enumerate(probabilities.T):
+            members = shares * self.sample.frequencies + 1e-12
+            residuals = (self.scores - np.average(self.scores, axis=0, weights=members)) * self._answered
+            spreads, axes = np.linalg.eigh(residuals.T @ (residuals * members[:, None]))
+            upper = shares * expit(3.0 * residuals @ axes[:, -1])
+            split = np.column_stack([np.delete(probabilities, k, axis=1), upper, shares - upper])
+            splits.append((spreads[-1], split))
+        return [split for _, split in sorted(splits, key=lambda pair: -pair[0])[:2]]
 
     def start(self, layout: Layout, probabilities: np.ndarray) -> tuple[Layout, np.ndarray]:
         """Return a chart and free parameters that match the moments of the classes' normal scores."""

@@ -1,10 +1,12 @@
 """The log posterior density of the free parameters."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..kernels.boxes import corrected_log_probabilities
 from ..kernels.likelihoods import FullLikelihood, Likelihood, PairwiseLikelihood
 from ..model.layout import Layout
 from ..model.sample import Sample
@@ -35,16 +37,26 @@ def nominal_seconds(name: str, sample: Sample, structure: Structure) -> float:
 
 
 @dataclass(frozen=True)
-class Target:
-    """Prior plus log-likelihood, before any calibration.
+class Tilt:
+    """What EP misses, as a function of the free parameters: linear near `centre`, and never above `reach`."""
 
-    `tilt`, if any, is the gradient of what EP misses; it enters as a linear term.
-    """
+    centre: np.ndarray
+    slope: np.ndarray
+    reach: float
+
+    def __call__(self, free: np.ndarray) -> tuple[float, np.ndarray]:
+        share = math.tanh(self.slope @ (free - self.centre) / self.reach)
+        return self.reach * share, (1.0 - share * share) * self.slope
+
+
+@dataclass(frozen=True)
+class Target:
+    """Prior plus log-likelihood plus any `tilt`, before calibration."""
 
     layout: Layout
     sample: Sample
     likelihood: Likelihood
-    tilt: np.ndarray | None = None
+    tilt: Tilt | None = None
 
     def __call__(self, free: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the log density, up to a constant, and its gradient."""
@@ -54,7 +66,8 @@ class Target:
         value, slopes = self.likelihood.total(components)
         layout.backward(gradient[None], covariates, components, state, slopes)
         if self.tilt is not None:
-            return prior + value + self.tilt @ free, gradient + self.tilt
+            missed, slope = self.tilt(free)
+            return prior + value + missed, gradient + slope
         return prior + value, gradient
 
     @property
@@ -69,6 +82,18 @@ class Target:
         return replace(
             self, sample=sample, likelihood=self.likelihood.of(sample.codes, sample.frequencies), tilt=None
         )
+
+    @property
+    def uses_ep(self) -> bool:
+        return self.likelihood.name == "full" and self.layout.structure.correlated
+
+    def ep_bias(self, free: np.ndarray, cores: int | None) -> tuple[float, np.ndarray]:
+        """Return what EP misses in all, and each pattern's accurate log probability in each component."""
+        at = self.layout.forward(free, self.sample.covariates)[0]
+        approximate, corrections = corrected_log_probabilities(self.sample.codes, *at[1:], cores)
+        joint = at.log_weights + approximate
+        missed = np.logaddexp.reduce(joint + corrections, axis=1) - np.logaddexp.reduce(joint, axis=1)
+        return float(self.sample.frequencies @ missed), approximate + corrections
 
     def log_likelihood(self, free: np.ndarray) -> float:
         return self.likelihood.total(self.layout.forward(free, self.sample.covariates)[0])[0]

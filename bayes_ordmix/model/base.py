@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from ..data import OrdinalData
-from ..errors import ConvergenceWarning, InputError, NotIdentifiedError
+from ..errors import ConvergenceWarning, InputError, ModelTooLargeError, NotIdentifiedError
 from ..limits import MAX_PARAMETERS, MAX_STORED_VALUES
 from .covariates import CovariateCoding, covariate_table
 from .identification import why_unidentified
@@ -69,7 +69,7 @@ class MixtureModel(ABC):
         self.n_parameters = count_parameters(structure, len(self.coding.columns))
         remedy = "Use fewer components, or correlations='equal' or 'zero', or variances='equal'"
         if self.n_parameters > MAX_PARAMETERS:
-            raise InputError(
+            raise ModelTooLargeError(
                 f"This model has {self.n_parameters:,} parameters; the limit is {MAX_PARAMETERS:,}. {remedy}."
             )
         if reason := self.unidentified("pairwise" if likelihood == "pairwise" else "full"):
@@ -182,8 +182,8 @@ class MixtureModel(ABC):
         per_draw = self.n_components * self.structure.n_variables**2 * check_count("chains", chains)
         if draws and draws * per_draw > MAX_STORED_VALUES:
             raise InputError(
-                f"draws={draws} would store {draws * per_draw:,} covariances; the limit is {MAX_STORED_VALUES:,}. "
-                f"Ask for at most {MAX_STORED_VALUES // per_draw} draws, or fewer chains."
+                f"draws={draws} would store {draws * per_draw:,} covariances; the limit is "
+                f"{MAX_STORED_VALUES:,}. Ask for at most {MAX_STORED_VALUES // per_draw} draws."
             )
         result = fit(self, Settings(method, draws, tune, chains, starts), random_seed, cores, progressbar)
         if not result.converged:

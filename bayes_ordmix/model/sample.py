@@ -53,6 +53,11 @@ class Sample:
     def n_persons(self) -> float:
         return float(self.frequencies.sum())
 
+    def squared_weights(self, data: OrdinalData) -> np.ndarray:
+        """Return the sum of each pattern's persons' squared weights; `data` is what was gathered."""
+        used = self.pattern_of_row >= 0
+        return np.bincount(self.pattern_of_row[used], row_frequencies(data)[used] ** 2 / data.counts[used])
+
     def part(self, patterns: np.ndarray | slice, frequencies: np.ndarray | None = None) -> "Sample":
         """Return some of the patterns, no longer tied to the data's rows."""
         covariates = self.covariates[patterns] if self.covariates.size else self.covariates

@@ -93,16 +93,7 @@ class LeaveOneOut:
         """Each pattern's unweighted term in the target, at the points that mimic a refit."""
         if not needs_calibration(self.fit.likelihood, self.fit.data):
             return self.scores
-        target = self.location.mode.target.on(self.sample)
-        points = self.location.stretch.apply(self.positions[self.draws.ravel()], -1)
-
-        def terms(free: np.ndarray) -> np.ndarray:
-            return target.likelihood.terms(target.layout.forward(free, self.sample.covariates)[0])
-
-        runs = thread_map(
-            lambda run: [terms(free) for free in run], np.array_split(points, 4), self.fit.cores
-        )
-        return np.vstack(runs)
+        return self.location.own_terms(self.sample, self.positions[self.draws.ravel()], self.fit.cores)
 
     def pointwise(self) -> xr.Dataset:
         """Return, for each row of the data, its in-sample, LOO and WAIC scores and Pareto k."""

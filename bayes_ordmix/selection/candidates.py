@@ -1,0 +1,125 @@
+"""The models that `select` compares."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from ..data import OrdinalData
+from ..errors import InputError
+from ..limits import MAX_COMPONENTS
+from ..model.base import MixtureModel
+from ..model.latent import LatentGMM
+from ..model.structure import CORRELATIONS, VARIANCES, check_choice, check_count
+from ..model.three_way import ThreeWayGMM
+
+# tidyLPA's models 1, 2, 3 and 6
+DEFAULT_FAMILIES = (("zero", "equal"), ("zero", "varying"), ("equal", "equal"), ("varying", "varying"))
+FIRST_RANK, MOST_RANK = 2, 3  # unnamed ranks are searched up to the second, after K is chosen at the first
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One model to fit. Two-way candidates, and those with no class differences, have no ranks."""
+
+    n_components: int
+    correlations: str
+    variances: str
+    item_rank: int | None = None
+    occasion_rank: int | None = None
+
+    def model(self, data: OrdinalData, options: dict[str, Any]) -> MixtureModel:
+        family = {"correlations": self.correlations, "variances": self.variances}
+        if data.n_occasions == 1:
+            return LatentGMM(data, self.n_components, **family, **options)
+        ranks = {"item_rank": self.item_rank, "occasion_rank": self.occasion_rank}
+        return ThreeWayGMM(data, self.n_components, **family, **ranks, **options)  # type: ignore[arg-type]
+
+
+def as_list(name: str, value: Any) -> list[Any]:
+    """Return an option that takes one value or several as a list without repeats."""
+    values = (
+        list(dict.fromkeys(value)) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    )
+    if not values:
+        raise InputError(f"{name} is empty. Give at least one value.")
+    return values
+
+
+def families(correlations: Any, variances: Any) -> list[tuple[str, str]]:
+    """Return the covariance families to search, simplest first."""
+    if correlations is None and variances is None:
+        return list(DEFAULT_FAMILIES)
+    chosen = []
+    for name, given, choices in (
+        ("correlations", correlations, CORRELATIONS),
+        ("variances", variances, VARIANCES),
+    ):
+        values = as_list(name, choices if given is None else given)
+        for value in values:
+            check_choice(name, value, choices)
+        chosen.append([choice for choice in choices if choice in values])
+    return list(product(*chosen))
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The sizes and ranks to search. A list of ranks that is None is ours to choose."""
+
+    data: OrdinalData
+    sizes: list[int]
+    item_ranks: list[int] | None
+    occasion_ranks: list[int] | None
+    intercept: bool
+
+    @classmethod
+    def of(
+        cls, data: OrdinalData, n_components: Any, item_rank: Any, occasion_rank: Any, intercept: bool
+    ) -> "Grid":
+        sizes = sorted(
+            check_count("n_components", k, most=MAX_COMPONENTS) for k in as_list("n_components", n_components)
+        )
+        if data.n_occasions == 1 and (item_rank is not None or occasion_rank is not None):
+            raise InputError(
+                "Ranks need three-way data. Build the data with id= and occasion=, or leave them out."
+            )
+        items, occasions = (
+            None
+            if given is None
+            else sorted(check_count(name, rank, most=most) for rank in as_list(name, given))
+            for name, given, most in (
+                ("item_rank", item_rank, data.n_items),
+                ("occasion_rank", occasion_rank, data.n_occasions),
+            )
+        )
+        return cls(data, sizes, items, occasions, intercept)
+
+    def candidates(
+        self, n_components: int, family: tuple[str, str], all_ranks: bool = False
+    ) -> list[Candidate]:
+        """Return the candidates of one size and family; those that are the same model come out equal."""
+        correlations, variances = family
+        if n_components == 1 or self.data.n_categories.max() == 2:
+            variances = "equal"
+        if n_components == 1 and correlations == "varying":
+            correlations = "equal"
+        n_free_means = n_components - self.intercept
+        if self.data.n_occasions == 1 or n_free_means == 0:
+            return [Candidate(n_components, correlations, variances)]
+        most = MOST_RANK if all_ranks else FIRST_RANK
+        ranks = list(
+            product(
+                self.item_ranks or range(1, min(most, self.data.n_items) + 1),
+                self.occasion_ranks or range(1, min(most, self.data.n_occasions) + 1),
+            )
+        )
+        if not (
+            self.item_ranks and self.occasion_ranks
+        ):  # ranks that the user named are listed, even if skipped
+            ranks = [(q, s) for q, s in ranks if q <= s * n_free_means and s <= q * n_free_means] or ranks[
+                -1:
+            ]
+            if not all_ranks:
+                named = {(self.item_ranks and q, self.occasion_ranks and s): (q, s) for q, s in ranks}
+                ranks = list(named.values())
+        return [Candidate(n_components, correlations, variances, q, s) for q, s in ranks]
