@@ -43,10 +43,8 @@ def main() -> None:
     print(f"\nError in the means at N=10000, c=3\n{coarse.round(4).to_string()}")
     for latent, rival in RIVALS:
         ours, theirs = coarse[latent].mean(), coarse[rival].mean()
-        verdict = "met" if ours <= TARGET_RATIO * theirs else "MISSED"
-        print(
-            f"{latent} {ours:.4f} / {rival} {theirs:.4f} = {ours / theirs:.2f}, target ≤ {TARGET_RATIO}: {verdict}"
-        )
+        verdict = f"target ≤ {TARGET_RATIO}: {'met' if ours <= TARGET_RATIO * theirs else 'MISSED'}"
+        print(f"{latent} {ours:.4f} / {rival} {theirs:.4f} = {ours / theirs:.2f}, {verdict}")
     args.figures.mkdir(parents=True, exist_ok=True)
     study.plot_error_by_size(curves).savefig(args.figures / "study_errors.png")
 

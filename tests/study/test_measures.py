@@ -44,6 +44,13 @@ def test_components_with_one_mean_are_matched_by_covariance():
     assert measure(Estimate(swapped.standardized(), swapped, sim.classes, True), sim)["covariance_error"] == 0
 
 
+def test_the_latent_model_chooses_its_own_number_of_components(tmp_path):
+    grid = {"n_items": 4, "n_categories": 4, "n_components": [1, 2], "kl": 8}
+    latent = {"model": "latent", "correlations": "zero", "max_components": 3}
+    results = study.run(study.Design(grid, {"latent": latent}, 1), tmp_path, cores=1, progressbar=False)
+    assert results.replicates["estimated_components"].tolist() == [1, 2]
+
+
 def test_the_latent_model_is_measured_or_marked(tmp_path):
     grids = [
         {"n_persons": 10_000, "n_items": 4, "n_components": 2, "kl": 5, "n_categories": [3, "continuous"]},
