@@ -11,15 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from ..data import OrdinalData
-from ..kernels.likelihoods import Components
-from ..kernels.responses import draw_codes
-from ..model.sample import Sample, row_frequencies
-from .curvature import prior_precision
+from ..model.sample import row_frequencies
+from .curvature import prior_precision, score_covariance
 from .modes import Mode
 from .target import Target
 
-_LEAST_PERSONS_PER_PARAMETER = 4  # J is topped up with simulated persons below this
-_MOST_PATTERNS_PER_PARAMETER = 200  # and estimated from a subsample above this
 _PRIOR_CLUSTERS = 5.0  # the weight, in clusters, of the design effect's average over directions
 
 
@@ -56,7 +52,7 @@ def calibrate(mode: Mode, data: OrdinalData, rng: np.random.Generator) -> Stretc
     """Return the stretch that gives the posterior its sampling variance; all ones if it has it already."""
     if not needs_calibration(mode.target.likelihood.name, data):
         return Stretch(mode.free, mode.whitening, np.ones(len(mode.free)))
-    scores = score_covariance(mode.target, mode.free, data, rng)
+    scores = score_covariance(mode.target, mode.free, mode.target.sample.squared_weights(data), rng)
     if data.cluster is not None or data.strata is not None:
         design, degrees = _design_covariance(mode.target, mode.free, data)
         # Few clusters leave most directions unseen; those get the average design effect.
@@ -64,30 +60,6 @@ def calibrate(mode: Mode, data: OrdinalData, rng: np.random.Generator) -> Stretc
         effect = np.sum(whiten * (design @ whiten)) / np.sum(whiten * (scores @ whiten))
         scores = (degrees * design + _PRIOR_CLUSTERS * effect * scores) / (degrees + _PRIOR_CLUSTERS)
     return stretch_from(mode.free, mode.whitening, scores + prior_precision(mode.target.layout, mode.free))
-
-
-def score_covariance(
-    target: Target, free: np.ndarray, data: OrdinalData, rng: np.random.Generator
-) -> np.ndarray:
-    """Return J for independent persons: counts enter once, survey weights squared."""
-    sample, size = target.sample, len(free)
-    squares = sample.squared_weights(data)
-    by_square = Sample(sample.codes, sample.covariates, squares, sample.pattern_of_row)
-    observed = by_square.thinned(max(50_000, _MOST_PATTERNS_PER_PARAMETER * size), rng)
-    average = target.on(observed).outer_products(free, observed.frequencies / observed.n_persons)
-
-    n_simulated = int(_LEAST_PERSONS_PER_PARAMETER * size - sample.n_persons)
-    if n_simulated > 0:
-        like = sample.part(
-            np.sort(rng.choice(len(squares), n_simulated, p=squares / squares.sum())), np.ones(n_simulated)
-        )
-        at: Components = target.layout.forward(free, like.covariates)[0]
-        simulated = Sample(
-            draw_codes(at, like.codes, rng), like.covariates, like.frequencies, like.pattern_of_row
-        )
-        extra = target.on(simulated).outer_products(free, like.frequencies)
-        average = (sample.n_persons * average + extra) / (sample.n_persons + n_simulated)
-    return average * squares.sum()
 
 
 def _design_covariance(target: Target, free: np.ndarray, data: OrdinalData) -> tuple[np.ndarray, int]:

@@ -1,17 +1,20 @@
 """Curvature of the log posterior, as matrices that whiten it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import cholesky
 from scipy.linalg.lapack import dtrtri
 
+from ..kernels.responses import draw_codes
 from ..model.layout import Layout
 from ..parallel import thread_map
 from .target import Target
 
 _STEP = 1e-3  # in standard deviations
 _PERSONS_PER_PARAMETER = 15  # enough for a preconditioner
+_LEAST_PER_PARAMETER, _MOST_PER_PARAMETER = 5, 200  # and for an estimate
 
 
 def inverse_root(precision: np.ndarray) -> np.ndarray:
@@ -55,6 +58,32 @@ def exact_whitening(
     except np.linalg.LinAlgError:
         values, axes = np.linalg.eigh(curvature)
         return rough @ axes / np.sqrt(np.maximum(np.abs(values), 1e-2)), False
+
+
+def score_covariance(
+    target: Target, free: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Return the sum of the outer products of persons' scores, given each pattern's total weight.
+
+    With few persons per parameter, persons simulated from the model make up the number.
+    """
+    sample, size = target.sample, len(free)
+    observed = sample.part(slice(None), weights).thinned(max(50_000, _MOST_PER_PARAMETER * size), rng)
+    average = target.on(observed).outer_products(free, observed.frequencies / observed.n_persons)
+    n_simulated = int(_LEAST_PER_PARAMETER * size - sample.n_persons)
+    if n_simulated > 0:
+        patterns = np.sort(rng.choice(len(weights), n_simulated, p=weights / weights.sum()))
+        like = sample.part(patterns, np.ones(n_simulated))
+        codes = draw_codes(target.layout.forward(free, like.covariates)[0], like.codes, rng)
+        extra = target.on(replace(like, codes=codes)).outer_products(free, like.frequencies)
+        average = (sample.n_persons * average + extra) / (sample.n_persons + n_simulated)
+    return average * weights.sum()
+
+
+def information_whitening(target: Target, free: np.ndarray) -> np.ndarray:
+    """Whiten a full likelihood by Fisher's information, for when its Hessian is too dear."""
+    information = score_covariance(target, free, target.sample.frequencies, np.random.default_rng(0))
+    return inverse_root(information + prior_precision(target.layout, free))
 
 
 def prior_precision(layout: Layout, free: np.ndarray) -> np.ndarray:

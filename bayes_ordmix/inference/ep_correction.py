@@ -25,7 +25,8 @@ def _choose_sweeps(mode: Mode) -> Mode:
     """Take the fewest sweeps whose gradient one more step on the ladder hardly changes."""
     sample = mode.target.sample
     targets = [
-        replace(mode.target, likelihood=FullLikelihood(sample.codes, sample.frequencies, n)) for n in _SWEEPS
+        replace(mode.target, likelihood=FullLikelihood(sample.codes, sample.frequencies, n, cores))
+        for n in _SWEEPS
     ]
     chosen, gradient = targets[0], targets[0](mode.free)[1]
     for finer in targets[1:]:

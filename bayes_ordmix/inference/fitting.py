@@ -1,17 +1,19 @@
 """The whole path from a model to its fit."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..errors import DataWarning
 from ..parallel import single_threaded_blas
 from ..progress import Progress
 from .diagnostics import Diagnostics
-from .location import Location, locate
+from .location import WEAK_PAIRS, Location, locate
 from .modes import climb, search
-from .sampling import DEFAULT_TUNE, laplace, nuts
+from .sampling import DEFAULT_TUNE, Run, laplace, nuts, nuts_is_out_of_reach
 from .target import Target, make_likelihood
 
 if TYPE_CHECKING:
@@ -19,6 +21,10 @@ if TYPE_CHECKING:
     from ..results.bayesian import BayesianFit
 
 LAPLACE_DRAWS = 250  # per chain
+_OUT_OF_REACH = (
+    "NUTS would take hours on a problem of this size, so the draws come from the Laplace approximation, "
+    "which is checked. Give draws= to run NUTS all the same."
+)
 
 
 @dataclass(frozen=True)
@@ -46,29 +52,47 @@ def fit(
     rng = np.random.default_rng(random_seed)
     with single_threaded_blas(), Progress(progressbar) as progress:
         location = location or locate(model, rng, cores, progress, settings.starts)
-        mode, found = location.mode, location.search
-        layout, chains = mode.target.layout, settings.chains
-        label = partial(model.report_draws, layout, chains=chains)
-        if settings.method == "laplace":
-            run = laplace(location, label, settings.draws or LAPLACE_DRAWS, chains, rng)
-        else:
-            run = nuts(
-                location, label, settings.draws, settings.tune or DEFAULT_TUNE, chains, rng, cores, progress
+        if settings.method == "nuts" and settings.draws is None and nuts_is_out_of_reach(location):
+            settings = replace(settings, method="laplace")
+            warnings.warn(_OUT_OF_REACH, DataWarning, stacklevel=3)
+        run = _draw(model, location, settings, rng, cores, progress)
+        if model.likelihood == "auto" and WEAK_PAIRS in run.problems:
+            again = locate(
+                model.for_persons(model.data, "full"), rng, cores, progress, settings.starts, [location.mode]
             )
+            location = replace(again, reason=WEAK_PAIRS)
+            run = _draw(model, location, settings, rng, cores, progress)
+        mode, found = location.mode, location.search
         diagnostics = Diagnostics(
             settings.method,
             mode.target.likelihood.name,
             location.reason,
-            layout.size,
+            model.n_parameters,
             mode.target.log_likelihood(mode.free),
             found.n_starts,
             found.n_at_best,
             found.rival_gap,
             **run.measures,
-            problems=location.problems + run.problems,
+            problems=list(dict.fromkeys(location.problems + run.problems)),
         )
     return BayesianFit(
         model, settings, run.posterior, run.sample_stats, diagnostics, (location, run.positions), cores
+    )
+
+
+def _draw(
+    model: "MixtureModel",
+    location: Location,
+    settings: Settings,
+    rng: np.random.Generator,
+    cores: int | None,
+    progress: Progress,
+) -> Run:
+    label = partial(model.report_draws, location.mode.target.layout, chains=settings.chains)
+    if settings.method == "laplace":
+        return laplace(location, label, settings.draws or LAPLACE_DRAWS, settings.chains, rng)
+    return nuts(
+        location, label, settings.draws, settings.tune or DEFAULT_TUNE, settings.chains, rng, cores, progress
     )
 
 

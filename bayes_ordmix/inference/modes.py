@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,7 +10,7 @@ from scipy.optimize import minimize
 from ..kernels.likelihoods import FullLikelihood
 from ..parallel import thread_map
 from ..progress import Progress
-from .curvature import exact_whitening, rough_whitening
+from .curvature import exact_whitening, information_whitening, rough_whitening
 from .starts import StartMaker
 from .target import Target
 
@@ -17,8 +18,11 @@ _SEARCH_PATTERNS = 3000  # starts are compared on at most about this many
 _SAME_MODE = 0.5  # nats
 _CONTENDER = 60  # modes further below the best than this many of those are not polished
 _POLISHED_MODES = 3
+_GROWTH = 12
 _MOST_ROUNDS = 25
-_CHEAP_HESSIAN = 0.05  # seconds
+_CHEAP_HESSIAN, _DEAR_HESSIAN = 0.05, 90.0  # nominal seconds
+_SEARCH_SECONDS = 100.0  # nominal; a dear problem gets fewer starts, and fewer modes polished
+_CALLS_PER_CLIMB = 100
 
 
 @dataclass(frozen=True)
@@ -86,18 +90,31 @@ def climb(target: Target, free: np.ndarray, tolerance: float = 0.1, rounds: int 
 def settle(mode: Mode, cores: int | None = 1) -> Mode:
     """Refine a mode with its Hessian, which then whitens it."""
     target, free, whitening, is_peak = mode.target, mode.free, mode.whitening, False
-    for _ in range(6):
-        whitening, is_peak = exact_whitening(target, free, whitening, cores)
-        start = free
-        free = ascend(target, free, whitening, 50, 1e-3)[0]
-        if is_peak and np.linalg.norm(np.linalg.solve(whitening, free - start)) < 1.0:
-            break
+    if target.likelihood.name == "full" and target.seconds * len(free) > _DEAR_HESSIAN:
+        whitening = information_whitening(target, free)
+        is_peak = True
+    else:
+        for _ in range(6):
+            whitening, is_peak = exact_whitening(target, free, whitening, cores)
+            start = free
+            free = ascend(target, free, whitening, 50, 1e-3)[0]
+            if is_peak and np.linalg.norm(np.linalg.solve(whitening, free - start)) < 1.0:
+                break
     value, gradient = target(free)
     return Mode(target, free, value, whitening, is_peak and bool(np.linalg.norm(gradient @ whitening) < 1.0))
 
 
-def default_starts(n_components: int) -> int:
-    return {1: 1, 2: 8}.get(n_components, 12)
+def _search_size(target: Target) -> int:
+    return max(_SEARCH_PATTERNS, 8 * target.layout.size)
+
+
+def default_starts(target: Target) -> int:
+    """Return the number of random starts: 8 for two components and 12 for more, if they are affordable."""
+    wanted = {1: 1, 2: 8}.get(target.layout.structure.n_components, 12)
+    seconds = target.seconds * _CALLS_PER_CLIMB
+    if target.likelihood.name == "full":
+        seconds *= min(1.0, _search_size(target) / len(target.sample.codes))
+    return min(wanted, max(1, int(_SEARCH_SECONDS / (seconds + 1e-10 * target.layout.size**3))))
 
 
 def search(
@@ -113,7 +130,7 @@ def search(
     A guide is a mode of another model of the same variables, with as many components or one fewer.
     """
     structure, pairwise = target.layout.structure, target.likelihood.name == "pairwise"
-    sample = target.sample.thinned(max(_SEARCH_PATTERNS, 3 * target.layout.size), rng)
+    sample = target.sample.thinned(_search_size(target), rng)
     rough = target if pairwise and not sample.covariates.size else target.on(sample)
     maker = StartMaker(sample, structure)
     partitions = [maker.partition(number, rng) for number in range(n_starts)]
@@ -127,19 +144,25 @@ def search(
         progress.advance()
         return mode, 1
 
-    def polish(group: tuple[Mode, int]) -> tuple[Mode, int]:
-        mode = climb(replace(target, layout=group[0].target.layout), group[0].free)
-        if target.uses_ep and len(near) > 1:  # EP's error can outweigh the gap between two modes
+    def polish(on: Target, rivals: bool, group: tuple[Mode, int]) -> tuple[Mode, int]:
+        mode = climb(replace(on, layout=group[0].target.layout), group[0].free)
+        if on.uses_ep and rivals:  # EP's error can outweigh the gap between two modes
             mode = replace(mode, value=mode.value + mode.target.ep_bias(mode.free, 1)[0])
         return mode, group[1]
 
     progress.stage("Finding modes", len(partitions))
     same = _SAME_MODE * (np.sqrt(structure.n_variables - 1) if pairwise else 1.0)
-    groups = _group(thread_map(run, partitions, cores), same)
-    near = [group for group in groups if groups[0][0].value - group[0].value < _CONTENDER * same]
-    groups = _group(thread_map(polish, near[:_POLISHED_MODES], cores), same)
-    gap = groups[0][0].value - groups[1][0].value if len(groups) > 1 else np.inf
-    return groups[0][0], Search(len(partitions), groups[0][1], float(gap))
+    groups, size = _group(thread_map(run, partitions, cores), same), len(sample.codes)
+    while True:  # on ever more persons, so that the dearest steps are the fewest
+        size *= _GROWTH
+        last = rough is target or size >= len(target.sample.codes)
+        on = target if last else target.on(target.sample.thinned(size, rng))
+        near = [group for group in groups if groups[0][0].value - group[0].value < _CONTENDER * same]
+        near = near[: _POLISHED_MODES if on.seconds * _CALLS_PER_CLIMB < _SEARCH_SECONDS / 5 else 1]
+        groups = _group(thread_map(partial(polish, on, len(near) > 1), near, cores), same)
+        gap = groups[0][0].value - groups[1][0].value if len(groups) > 1 else np.inf
+        if last:
+            return groups[0][0], Search(len(partitions), groups[0][1], float(gap))
 
 
 def _group(modes: list[tuple[Mode, int]], same: float) -> list[tuple[Mode, int]]:

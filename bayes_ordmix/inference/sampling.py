@@ -11,7 +11,7 @@ from ..limits import MAX_STORED_VALUES
 from ..parallel import thread_map
 from ..progress import Progress
 from .diagnostics import LEAST_ESS, MOST_R_HAT, mixing, mixing_problems
-from .location import Location
+from .location import WEAK_PAIRS, Location
 from .nuts import Chain
 from .relabel import relabel
 
@@ -20,7 +20,9 @@ KEPT_DRAWS = 1500  # per chain; longer runs are thinned
 DEFAULT_TUNE = 150
 _MOST_DRAWS = 8000
 _PATIENCE_SECONDS = 900.0  # nominal, over all chains; past it no more draws are added
+_OUT_OF_REACH_SECONDS = 7200.0
 _TARGET_ACCEPT = (0.8, 0.93, 0.99)  # the next is tried after divergences
+_MOST_SPREAD = 2.5  # of raw draws about the mode, in SDs there; the stretch would magnify a larger one
 
 Labeller = Callable[[np.ndarray], xr.Dataset]
 
@@ -48,6 +50,15 @@ def laplace(location: Location, label: Labeller, draws: int, chains: int, rng: n
     return Run(positions, label(location.stretch.apply(positions)), problems=problems)
 
 
+def _step_seconds(location: Location) -> float:
+    return location.mode.target.seconds + 3e-10 * location.stretch.axes.size
+
+
+def nuts_is_out_of_reach(location: Location) -> bool:
+    """Whether even the first round of four chains, at a dozen steps a draw, would take too long."""
+    return _step_seconds(location) * 12 * 4 * (DEFAULT_TUNE + FIRST_DRAWS) > _OUT_OF_REACH_SECONDS
+
+
 def nuts(
     location: Location,
     label: Labeller,
@@ -66,8 +77,11 @@ def nuts(
         value, gradient = target(centre + axes @ position)
         return value, gradient @ axes
 
-    step_seconds = target.seconds + 3e-10 * axes.size
-    most_draws = draws or min(_MOST_DRAWS, MAX_STORED_VALUES // (chains * len(centre)))
+    step_seconds = _step_seconds(location)
+    hopeless = WEAK_PAIRS in location.problems  # more draws would not make it trustworthy
+    most_draws = draws or (
+        FIRST_DRAWS if hopeless else min(_MOST_DRAWS, MAX_STORED_VALUES // (chains * len(centre)))
+    )
     structure, spent = target.layout.structure, 0.0
     room = MAX_STORED_VALUES // (2 * chains * structure.n_components * structure.n_variables**2)
     kept = draws or max(min(KEPT_DRAWS, room), 100)
@@ -80,7 +94,7 @@ def nuts(
             Chain(density, start, seed, tune, most_draws, target_accept, progress.advance)
             for start, seed in zip(starts, seeds, strict=True)
         ]
-        may_restart = target_accept != _TARGET_ACCEPT[-1]
+        may_restart = target_accept != _TARGET_ACCEPT[-1] and not hopeless
         try:
             done, wanted = -tune, draws or FIRST_DRAWS
             while wanted > done:
@@ -111,7 +125,7 @@ def nuts(
 def _next_length(run: Run, draws: int, most: float) -> int:
     """Return how long the chains must be for the checks to pass, within the limit; `draws` if they do."""
     shortfall = max(LEAST_ESS / run.measures["ess_bulk"], (run.measures["r_hat"] - 1) / (MOST_R_HAT - 1))
-    if not shortfall > 1:
+    if not shortfall > 1 or WEAK_PAIRS in run.problems:
         return draws
     return max(int(min(draws * min(1.2 * shortfall, 3.0), most)), draws)
 
@@ -132,11 +146,15 @@ def _checked(
         positions[list(changed)] = np.linalg.solve(stretch.axes, offsets.T).T
     posterior = label(stretch.apply(positions))
     r_hat, ess_bulk, ess_tail = mixing(posterior, cores)
+    problems = mixing_problems(r_hat, ess_bulk, divergences)
+    strayed = np.sqrt((positions**2).mean(axis=0)).max() > _MOST_SPREAD
+    if strayed and location.mode.target.likelihood.name == "pairwise":
+        problems.append(WEAK_PAIRS)
     stats = {name: (("chain", "draw"), values) for name, values in kept.items()}
     return Run(
         positions,
         posterior,
         xr.Dataset(stats, {name: posterior[name] for name in ("chain", "draw")}, {"thinning": thin}),
         {"r_hat": r_hat, "ess_bulk": ess_bulk, "ess_tail": ess_tail, "divergences": divergences},
-        mixing_problems(r_hat, ess_bulk, divergences),
+        problems,
     )

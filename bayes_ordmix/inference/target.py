@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..kernels.boxes import corrected_log_probabilities
-from ..kernels.likelihoods import FullLikelihood, Likelihood, PairwiseLikelihood
+from ..kernels.likelihoods import FullLikelihood, Likelihood, PairwiseLikelihood, ep_seconds
 from ..model.layout import Layout
 from ..model.sample import Sample
 from ..model.structure import Structure
@@ -15,10 +15,10 @@ from ..model.structure import Structure
 _CHUNK_VALUES = 4_000_000  # per-pattern slopes held at once
 
 
-def make_likelihood(name: str, sample: Sample, structure: Structure) -> Likelihood:
+def make_likelihood(name: str, sample: Sample, structure: Structure, cores: int | None = 1) -> Likelihood:
     """Return the "full" or "pairwise" likelihood of a sample."""
     if name == "full":
-        return FullLikelihood(sample.codes, sample.frequencies)
+        return FullLikelihood(sample.codes, sample.frequencies, cores=cores)
     return PairwiseLikelihood(sample.codes, sample.frequencies, max(structure.n_categories))
 
 
@@ -33,7 +33,7 @@ def nominal_seconds(name: str, sample: Sample, structure: Structure) -> float:
     if not structure.correlated:
         return 2e-5 + n_patterns * (1e-8 + 1e-9 * size)
     answered = (sample.codes[:: max(1, n_patterns // 2000)] >= 0).sum(axis=1)
-    return 2e-5 + n_patterns * n_components * float(np.mean(2e-8 * answered + 1e-10 * answered**3))
+    return 2e-5 + n_patterns * n_components * float(np.mean(ep_seconds(answered)))
 
 
 @dataclass(frozen=True)

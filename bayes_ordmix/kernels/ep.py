@@ -21,15 +21,36 @@ def pair_index(row: int, column: int) -> int:
 
 
 @helper
-def gather_bounds(codes: np.ndarray, first: int, edges: np.ndarray, sites: np.ndarray) -> None:
+def _answered(codes: np.ndarray, first: int, variables: np.ndarray, pairs: np.ndarray) -> int:
+    """List the variables, and their pairs, that some pattern from `first` answers; return their number.
+
+    The others integrate out, so persons who dropped out cost only what they answered.
+    """
+    size = 0
+    for i in range(codes.shape[1]):
+        for pattern in range(first, min(first + WIDTH, codes.shape[0])):
+            if codes[pattern, i] >= 0:
+                variables[size] = i
+                for j in range(size):
+                    pairs[pair_index(size, j)] = pair_index(i, variables[j])
+                size += 1
+                break
+    return size
+
+
+@helper
+def gather_bounds(
+    codes: np.ndarray, first: int, variables: np.ndarray, edges: np.ndarray, sites: np.ndarray
+) -> None:
     """Put the boxes of the patterns from `first` into the lanes; spare lanes repeat the last pattern."""
     top = edges.shape[1] - 1
     for lane in range(WIDTH):
         pattern = min(first + lane, codes.shape[0] - 1)
-        for i in range(codes.shape[1]):
-            code = codes[pattern, i]
-            sites[LOWER, i, lane] = edges[i, np.uint64(max(code, 0))]
-            sites[UPPER, i, lane] = edges[i, np.uint64(top if code < 0 else code + 1)]
+        for i in range(variables.size):
+            variable = np.uint64(variables[i])
+            code = codes[pattern, variable]
+            sites[LOWER, i, lane] = edges[variable, np.uint64(max(code, 0))]
+            sites[UPPER, i, lane] = edges[variable, np.uint64(top if code < 0 else code + 1)]
 
 
 @inlined
@@ -44,20 +65,17 @@ def cavity(sites: np.ndarray, i: int) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes
 
 
 @helper
-def propagate(correlations: np.ndarray, sweeps: int, sites: np.ndarray, cross: np.ndarray) -> Lanes:
+def propagate(size: int, sweeps: int, sites: np.ndarray, cross: np.ndarray) -> Lanes:
     """Fit the sites from a cold start and return the log probability of the boxes.
 
-    Leaves the fitted Gaussian in `sites` and `cross` (its covariances), and the derivatives of the
-    result by each bound in the slope rows.
+    `cross` comes with the correlations. The fitted Gaussian is left in it and in `sites`, whose slope
+    rows take the derivatives of the result by each bound.
     """
-    size = sites.shape[1]
     for i in range(size):
         store(sites, (PRECISION, i), 0.0)
         store(sites, (SHIFT, i), 0.0)
         store(sites, (MEAN, i), 0.0)
         store(sites, (VARIANCE, i), 1.0)
-    for pair in range(correlations.size):
-        store(cross, pair, correlations[pair])
 
     log_probability = splat(0.0)
     shrinkage = splat(1.0)  # of the determinant; moved into the logarithm before it can underflow
@@ -108,10 +126,10 @@ def propagate(correlations: np.ndarray, sweeps: int, sites: np.ndarray, cross: n
 
 
 @helper
-def _correlation_slopes(sites: np.ndarray, cross: np.ndarray) -> None:
+def _correlation_slopes(size: int, sites: np.ndarray, cross: np.ndarray) -> None:
     """Overwrite the fitted covariances with the derivatives by each correlation."""
     pair = 0
-    for i in range(sites.shape[1]):
+    for i in range(size):
         precision = load(sites, (PRECISION, i))
         pull = load(sites, (SHIFT, i)) - precision * load(sites, (MEAN, i))
         store(sites, (COLUMN, i), pull)
@@ -146,13 +164,18 @@ def mixture(
     cross = workspace(n_components, n_pairs)
     summed = workspace(n_components, n_pairs)
     joint = workspace(n_components + 1)
+    variables, pairs = np.empty(size, np.int64), np.empty(n_pairs, np.uint64)
 
     for first in range(0, n_patterns, WIDTH):
+        size = _answered(codes, first, variables, pairs)
+        n_answered_pairs = size * (size - 1) // 2
         used = min(WIDTH, n_patterns - first)
         peak = splat(-1e300)
         for k in range(n_components):
-            gather_bounds(codes, first, edges[k], sites[k])
-            store(joint, k, propagate(correlations[k], sweeps, sites[k], cross[k]))
+            gather_bounds(codes, first, variables[:size], edges[k], sites[k])
+            for pair in range(n_answered_pairs):
+                store(cross, (k, pair), correlations[k, pairs[pair]])
+            store(joint, k, propagate(size, sweeps, sites[k], cross[k]))
             for lane in range(used):
                 joint[k, lane] += log_weights[min(first + lane, log_weights.shape[0] - 1), k]
             peak = maximum(peak, load(joint, k))
@@ -173,20 +196,21 @@ def mixture(
                 continue
             for lane in range(used, WIDTH):
                 joint[k, lane] = 0.0
-            _correlation_slopes(sites[k], cross[k])
+            _correlation_slopes(size, sites[k], cross[k])
             for lane in range(used):
                 row, share = min(first + lane, n_rows - 1), joint[k, lane]
                 for i in range(size):
-                    code = codes[first + lane, i]
-                    upper = np.uint64(top if code < 0 else code + 1)
-                    edge_slopes[row, k, i, np.uint64(max(code, 0))] += share * sites[k, SLOPE_LOWER, i, lane]
-                    edge_slopes[row, k, i, upper] += share * sites[k, SLOPE_UPPER, i, lane]
+                    variable = np.uint64(variables[i])
+                    code = codes[first + lane, variable]
+                    lower, upper = np.uint64(max(code, 0)), np.uint64(top if code < 0 else code + 1)
+                    edge_slopes[row, k, variable, lower] += share * sites[k, SLOPE_LOWER, i, lane]
+                    edge_slopes[row, k, variable, upper] += share * sites[k, SLOPE_UPPER, i, lane]
                 if n_rows > 1:
-                    for pair in range(n_pairs):
-                        correlation_slopes[row, k, pair] += share * cross[k, pair, lane]
+                    for pair in range(n_answered_pairs):
+                        correlation_slopes[row, k, pairs[pair]] += share * cross[k, pair, lane]
             if n_rows == 1:
-                for pair in range(n_pairs):
-                    add_to(summed, (k, pair), load(joint, k) * load(cross, (k, pair)))
+                for pair in range(n_answered_pairs):
+                    add_to(summed, (k, pairs[pair]), load(joint, k) * load(cross, (k, pair)))
 
     if n_rows == 1:
         for k in range(n_components):

@@ -123,8 +123,10 @@ def correct(
     diagonal, innovations, point, firsts = workspace(size), workspace(size), workspace(size), workspace(size)
     result, shifts = workspace(1), np.empty(size)
     for first in range(0, n_patterns, WIDTH):
-        gather_bounds(codes, first, edges, sites)
-        store(result, 0, propagate(correlations, _SWEEPS, sites, cross))
+        gather_bounds(codes, first, np.arange(size), edges, sites)
+        for pair in range(correlations.size):
+            store(cross, pair, correlations[pair])
+        store(result, 0, propagate(size, _SWEEPS, sites, cross))
         _cholesky(sites, cross, diagonal)
         for lane in range(min(WIDTH, n_patterns - first)):
             pattern = first + lane

@@ -2,14 +2,22 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..parallel import thread_map
 from . import ep, pairwise, product
 from .lanes import WIDTH
 
 DEFAULT_SWEEPS = 3  # two give the value, but too rough a gradient for NUTS on skewed items
+_WORTH_THREADS = 0.05  # seconds
+_TASKS = 8
+
+
+def ep_seconds(size: Any) -> Any:
+    """Return roughly what EP takes for one component and a pattern of this many answers."""
+    return 2e-8 * size + 1e-10 * size**3
 
 
 class Components(NamedTuple):
@@ -71,20 +79,41 @@ def _zero_slopes(at: Components, weight_rows: int, rows: int) -> Components:
 
 
 class FullLikelihood(Likelihood):
-    """The probability of each whole pattern: exact with zero correlations, otherwise by EP."""
+    """The probability of each whole pattern: exact with zero correlations, otherwise by EP.
+
+    Dear evaluations are split over `cores` threads, in a way that does not depend on their number.
+    """
 
     name = "full"
 
-    def __init__(self, codes: np.ndarray, frequencies: np.ndarray, sweeps: int = DEFAULT_SWEEPS) -> None:
+    def __init__(
+        self, codes: np.ndarray, frequencies: np.ndarray, sweeps: int = DEFAULT_SWEEPS, cores: int | None = 1
+    ) -> None:
         super().__init__(codes, frequencies)
-        self.sweeps = sweeps
+        self.sweeps, self.cores = sweeps, cores
 
     def _run(self, at: Components, frequencies: np.ndarray, out: Components) -> np.ndarray:
-        values = np.empty(len(self.codes))
-        if at.correlations.size:
+        values, size = np.empty(len(self.codes)), self.codes.shape[1]
+        if not at.correlations.size:
+            product.mixture(self.codes, frequencies, at.log_weights, at.edges, values, *out[:2])
+        elif len(out.edges) > 1 or out.log_weights.size * ep_seconds(size) < _WORTH_THREADS:
             ep.mixture(self.codes, frequencies, *at, self.sweeps, values, *out)
         else:
-            product.mixture(self.codes, frequencies, at.log_weights, at.edges, values, *out[:2])
+
+            def run(rows: slice) -> Components:
+                own = _zero_slopes(at, 0, len(out.edges))._replace(log_weights=out.log_weights[rows])
+                log_weights = at.log_weights[rows] if len(at.log_weights) > 1 else at.log_weights
+                ep.mixture(
+                    self.codes[rows], frequencies[rows], log_weights, *at[1:], self.sweeps, values[rows], *own
+                )
+                return own
+
+            step = -(-len(values) // (_TASKS * WIDTH)) * WIDTH
+            for part in thread_map(
+                run, [slice(n, n + step) for n in range(0, len(values), step)], self.cores
+            ):
+                out.edges[:] += part.edges
+                out.correlations[:] += part.correlations
         return values
 
     def classify(self, at: Components) -> tuple[np.ndarray, np.ndarray]:
@@ -93,7 +122,7 @@ class FullLikelihood(Likelihood):
         return values, out.log_weights
 
     def of(self, codes: np.ndarray, frequencies: np.ndarray) -> "FullLikelihood":
-        return FullLikelihood(codes, frequencies, self.sweeps)
+        return FullLikelihood(codes, frequencies, self.sweeps, self.cores)
 
 
 class PairwiseLikelihood(Likelihood):

@@ -146,6 +146,7 @@ class MixtureModel(ABC):
         ----------
         method : {"nuts", "laplace"}
             Sample the posterior, or approximate it by a normal distribution, which is much faster.
+            Where NUTS would take hours and `draws` is not given, the approximation is used, with a warning.
         draws : int, optional
             Draws per chain. By default NUTS takes 600 and goes on until R-hat is at most 1.01 and the
             effective sample size at least 400, up to 8000, keeping at most 1500; Laplace takes 250.
@@ -155,7 +156,7 @@ class MixtureModel(ABC):
         cores : int, optional
             Threads to use; all by default. The draws do not depend on it.
         starts : int, optional
-            Starting points: by default 8 for two components and 12 for more.
+            Starting points: by default 8 for two components and 12 for more; fewer if they are dear.
         random_seed : int or numpy.random.Generator, optional
         progressbar : bool
 
