@@ -1,0 +1,5 @@
+"""The ``bayes-ordmix`` command. Nothing heavy is imported until a subcommand runs."""
+
+from .program import main
+
+__all__ = ["main"]

@@ -1,0 +1,80 @@
+"""Results as text for a terminal."""
+
+import sys
+from textwrap import shorten
+from typing import TYPE_CHECKING
+
+from .wording import as_options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..baseline import BaselineFit
+    from ..results.bayesian import BayesianFit
+    from ..selection.choice import Selection
+
+
+def wants_progress() -> bool:
+    return sys.stderr.isatty()
+
+
+def show(title: str, *parts: str) -> None:
+    """Print a section, at once: the next one may be minutes away."""
+    print(title, "-" * len(title), *parts, "", sep="\n", flush=True)
+
+
+def table_text(table: "pd.DataFrame", decimals: int = 2, index: bool = True) -> str:
+    return table.to_string(float_format=f"{{:.{decimals}f}}".format, na_rep="-", index=index)
+
+
+def selection_text(choice: "Selection") -> str:
+    skipped = choice.table["status"].str.startswith("skipped")
+    table = choice.table[~skipped].convert_dtypes().drop(columns=["n_starts"])
+    table["chosen"] = table["chosen"].map({True: "<==", False: ""})
+    table = table.astype({name: float for name in table.select_dtypes("Float64")})
+    reasons = [
+        f"K={row.n_components}, {row.correlations} correlations, {row.variances} variances: "
+        f"{str(row.status).split('. ')[0]}"
+        for row in choice.table[skipped].itertuples()
+    ]
+    legend = [f"  {column}: {meaning}" for column, meaning in choice.legend.items()]
+    shown = table_text(table.rename(columns={"n_components": "K"}), index=False).replace("<NA>", "   -")
+    return "\n".join([shown, *map(as_options, reasons), *legend, choice.rule])
+
+
+def model_text(fit: "BayesianFit") -> str:
+    return "\n".join(
+        [
+            f"{fit.model.describe()}, fitted by {fit.settings.method}",
+            as_options(f"Likelihood: {fit.likelihood} ({fit.diagnostics.likelihood_reason})"),
+            fit.mode_note,
+        ]
+    )
+
+
+def show_classes(fit: "BayesianFit") -> None:
+    """Print the class sizes and profiles, and the effects of any covariates."""
+    entropy = [f"Entropy: {fit.entropy():.2f}"] if fit.n_components > 1 else []
+    sizes = fit.class_sizes().rename_axis("class").reset_index().rename(columns={"mean": "share"})
+    show("Class sizes, with 90% intervals", table_text(sizes, 3, index=False), *entropy)
+    scores = fit.expected_scores()["mean"]
+    profiles = scores.unstack("component").reindex(scores.index.droplevel("component").unique())
+    labels = {item: f"{item} {shorten(label, 40)}" for item, label in fit.data.item_labels.items()}
+    profiles = profiles.rename(index=labels, level="item").add_prefix("class ").rename_axis(columns=None)
+    show("Class profiles: the expected answer, in the item's codes", table_text(profiles))
+    if "covariate_effects" in fit.posterior:
+        odds = fit.odds_ratios()[["odds_ratio", "lower", "upper"]].rename_axis(index={"component": "class"})
+        show("Odds ratios against class 0, with 90% intervals", table_text(odds, 3))
+
+
+def baseline_name(baseline: "BaselineFit") -> str:
+    return f"EM + BIC ({baseline.covariance}), K={baseline.n_components}"
+
+
+def comparison_text(comparison: "pd.DataFrame") -> str:
+    columns = [name for name in ("elpd", "se", "p", "elpd_diff", "dse") if name in comparison]
+    return (
+        f"{table_text(comparison[columns], 1)}\n"
+        "elpd: leave-one-out log probability of all response patterns; higher is better.\n"
+        "p: effective parameters. dse: standard error of the difference from the best."
+    )

@@ -1,0 +1,116 @@
+"""``bayes-ordmix fit``."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError
+from . import display
+from .data_options import add_data_options, read_data
+from .folder import ResultFolder
+from .predict import class_table
+from .values import add_run_options, text_list, whole_numbers
+from .wording import as_options
+
+if TYPE_CHECKING:
+    from ..data import OrdinalData
+    from ..results.bayesian import BayesianFit
+    from ..selection.choice import Selection
+
+REPORT, FIT, CLASSES, SELECTION, COMPARISON = _OWN_FILES = (
+    "report.html",
+    "fit.nc",
+    "classes.csv",
+    "selection.csv",
+    "comparison.csv",
+)
+_DEFAULT_COMPONENTS = list(range(1, 8))
+_SEARCHABLE = ("correlations", "variances", "item_rank", "occasion_rank")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="CSV, TSV, Excel, SPSS, Stata, SAS or Parquet"
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="write the report, fit, classes and tables here"
+    )
+    add_run_options(parser)
+    add_data_options(parser)
+    group = parser.add_argument_group("model", "Give an option several values, and the best model is chosen.")
+    group.add_argument(
+        "--components",
+        type=whole_numbers,
+        default=_DEFAULT_COMPONENTS,
+        metavar="K",
+        help="the number of classes: 3, a range (default: 1-7) or a list such as 2,4",
+    )
+    group.add_argument(
+        "--correlations", type=text_list, metavar="LIST", help="zero, equal or varying over classes"
+    )
+    group.add_argument("--variances", type=text_list, metavar="LIST", help="equal or varying over classes")
+    group.add_argument("--item-rank", type=whole_numbers, metavar="Q", help="latent items, with --occasion")
+    group.add_argument("--occasion-rank", type=whole_numbers, metavar="S", help="latent occasions, likewise")
+    group.add_argument(
+        "--likelihood", choices=("auto", "full", "pairwise"), default="auto", help="default: auto"
+    )
+    group.add_argument(
+        "--method", choices=("nuts", "laplace"), default="nuts", help="default: nuts; laplace is faster"
+    )
+
+
+def run(args: Namespace) -> None:
+    if args.occasion is None and (args.item_rank or args.occasion_rank):
+        raise InputError("--item-rank and --occasion-rank need repeated answers. Give --id and --occasion.")
+    folder = None if args.out is None else ResultFolder(args.out)
+    if folder:
+        folder.check(args.file.expanduser(), _OWN_FILES)
+    data, covariates = read_data(args)
+    display.show("Data", as_options(repr(data)))
+
+    fit, choice = _fit(data, covariates, args)
+    if choice:
+        display.show("Choice of model", display.selection_text(choice))
+    display.show("Model", display.model_text(fit))
+    display.show_classes(fit)
+    display.show("Verdict", as_options(fit.verdict))
+    if folder:
+        _write(folder, fit, choice, args)
+    else:
+        print("Add --out DIR for a report, the tables and each person's class.")
+
+
+def _fit(data: "OrdinalData", covariates: Any, args: Namespace) -> tuple["BayesianFit", "Selection | None"]:
+    from ..model.latent import LatentGMM
+    from ..model.three_way import ThreeWayGMM
+    from ..selection import select
+
+    lists = {name: values for name in _SEARCHABLE if (values := getattr(args, name))}
+    shared = {"likelihood": args.likelihood, "covariates": covariates}
+    running = {"cores": args.cores, "random_seed": args.seed, "progressbar": display.wants_progress()}
+    if any(len(values) > 1 for values in (args.components, *lists.values())):
+        choice = select(data, args.components, method=args.method, **lists, **shared, **running)
+        return choice.best, choice
+    model = LatentGMM if args.occasion is None else ThreeWayGMM
+    options = {name: values[0] for name, values in lists.items()}
+    return model(data, args.components[0], **options, **shared).fit(args.method, **running), None
+
+
+def _write(folder: ResultFolder, fit: "BayesianFit", choice: "Selection | None", args: Namespace) -> None:
+    from ..baseline import EMBaseline
+    from ..results.comparison import compare
+    from ..results.export import write_table
+
+    sizes = sorted({*_DEFAULT_COMPONENTS, *args.components})
+    baseline = EMBaseline(fit.data, sizes).fit(args.seed, display.wants_progress(), cores=args.cores)
+    comparison = compare({f"latent, K={fit.n_components}": fit, display.baseline_name(baseline): baseline})
+    display.show("Comparison with the baseline", display.comparison_text(comparison))
+    with folder.replacing() as draft:
+        fit.export(draft)
+        write_table(class_table(fit), draft / CLASSES)
+        write_table(comparison.rename_axis("model"), draft / COMPARISON)
+        if choice:
+            write_table(choice.table, draft / SELECTION, index=False)
+        fit.save(draft / FIT)
+        fit.report(draft / REPORT, selection=choice, baseline=baseline)
+    print(f"Wrote {REPORT}, {FIT}, {CLASSES} and the tables to {folder.path}.")

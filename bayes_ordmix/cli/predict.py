@@ -1,0 +1,55 @@
+"""``bayes-ordmix predict``."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from .folder import refuse_to_replace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..results.base import Fit
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("fit", type=Path, metavar="FIT", help="a saved fit, such as results/fit.nc")
+    parser.add_argument(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="new persons, with the columns of the fit's items and covariates",
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="CSV", help="the file to write (default: standard output)"
+    )
+
+
+def run(args: Namespace) -> None:
+    from ..data import read_table
+    from ..results.export import write_table
+    from ..storage import load
+
+    if args.out:
+        for source in (args.fit, args.file):
+            refuse_to_replace(source.expanduser(), [args.out.expanduser()])
+    table = class_table(load(args.fit), read_table(args.file))
+    if args.out:
+        write_table(table, args.out)
+        print(f"Wrote the classes of {len(table):,} rows to {args.out}.")
+        return
+    with TemporaryDirectory() as folder:
+        write_table(table, Path(folder, "classes.csv"))
+        sys.stdout.buffer.write(Path(folder, "classes.csv").read_bytes())
+
+
+def class_table(fit: "Fit", new: Any = None) -> "pd.DataFrame":
+    """Return each row's likeliest class, class probabilities and score, by id or else by row number."""
+    table = fit.predict_proba(new).add_prefix("probability_").rename_axis(columns=None)
+    table.insert(0, "class", table.to_numpy().argmax(axis=1))
+    table["log_probability"] = fit.score_samples(new).to_numpy()
+    if not any(table.index.names):
+        table.index = (table.reset_index().index + 1).rename("row")
+    return table

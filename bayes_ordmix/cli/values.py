@@ -1,0 +1,85 @@
+"""The values of options: lists, ranges of numbers and of columns, and lists given item by item."""
+
+import csv
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Iterable, Sequence
+
+from ..errors import InputError
+
+
+def text_list(text: str) -> list[str]:
+    """Split at commas. Double quotes protect a value that holds one."""
+    fields = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+    return [field.strip() for field in fields if field.strip()]
+
+
+def joined(values: Iterable[object]) -> str:
+    """The inverse of `text_list`."""
+    texts = map(str, values)
+    return ",".join('"' + text.replace('"', '""') + '"' if set(text) & set(',"=') else text for text in texts)
+
+
+def whole_numbers(text: str) -> list[int]:
+    """Read ``3``, ``1-7`` or ``2,4,6-8``."""
+    numbers: set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(\d{1,3})\s*(?:-\s*(\d{1,3})\s*)?", part)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not span or span[0] < 1:
+            raise ArgumentTypeError(
+                f"{text!r} is not a number from 1 up, a range such as 1-7, or a list: 2,4"
+            )
+        numbers.update(span)
+    return sorted(numbers)
+
+
+def add_run_options(parser: ArgumentParser) -> None:
+    """Add ``--seed`` and ``--cores``."""
+
+    def seed(text: str) -> int:
+        if not text.isdecimal():
+            raise ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+        return int(text)
+
+    parser.add_argument("--seed", type=seed, default=0, metavar="N", help="the random seed (default: 0)")
+    parser.add_argument("--cores", type=int, metavar="N", help="threads to use (default: all cores)")
+
+
+def column_list(texts: Sequence[str], columns: Sequence[str]) -> list[str]:
+    """Read lists of column names, in which ``first:last`` stands for neighbouring columns."""
+    names = []
+    for name in (name for text in texts for name in ([text] if text in columns else text_list(text))):
+        first, _, last = name.partition(":")
+        if name in columns or first not in columns or last not in columns:
+            names.append(name)  # the data layer reports unknown names
+        elif columns.index(first) <= columns.index(last):
+            names += columns[columns.index(first) : columns.index(last) + 1]
+        else:
+            raise InputError(f"The column {first!r} comes after {last!r}. Write {last}:{first}.")
+    return names
+
+
+def by_item(
+    option: str, texts: Sequence[str], columns: Sequence[str], *, additive: bool
+) -> list[str] | dict[str, list[str]] | None:
+    """Read a repeated option whose values are ``LIST`` for all items, or ``ITEM=LIST``.
+
+    An item's own list is added to the common one if `additive`, and otherwise takes its place.
+    """
+    common: list[str] = []
+    own: dict[str, list[str]] = {}
+    for text in texts:
+        if item := max((name for name in columns if text.startswith(f"{name}=")), key=len, default=None):
+            own.setdefault(item, []).extend(text_list(text[len(item) + 1 :]))
+        elif unknown := re.match(r'([^",=]*)=', text):
+            raise InputError(
+                f"{option} names the item {unknown[1]!r}, and the file has no such column. Correct it, or, "
+                "if the equals sign is part of a label, put that label in double quotes."
+            )
+        else:
+            common += text_list(text)
+    if not own:
+        return common or None
+    for_all = dict.fromkeys(columns, common) if common else {}
+    return for_all | {item: common + values if additive else values for item, values in own.items()}

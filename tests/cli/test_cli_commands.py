@@ -1,0 +1,146 @@
+import io
+import re
+import shlex
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayes_ordmix as bo
+from bayes_ordmix.cli import main
+from bayes_ordmix.results.bayesian import BayesianFit
+
+QUICK = "--correlations zero --variances equal --method laplace --cores 1"
+LABELS = ["strongly disagree", "disagree", "agree", "strongly agree"]
+SIMULATION = bo.simulate.ordinal_mixture(400, 5, 4, 2, kl=8, weights=[3, 2], random_seed=0)
+ITEMS = list(SIMULATION.table)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command in a folder that holds survey.csv; return its status, output and lines of errors."""
+    monkeypatch.chdir(tmp_path)
+    survey().to_csv("survey.csv", index=False)
+
+    def run(command):
+        try:
+            status = main(shlex.split(command))
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        return status, out, err.splitlines()
+
+    return run
+
+
+def survey():
+    table = SIMULATION.table.astype(int)
+    return table.assign(id=[f"p{number:03}" for number in range(len(table))])
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys; from bayes_ordmix.cli.program import build_parser as b; b(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"numpy", "pandas", "rich"} & set(loaded.split())
+
+
+def test_from_a_file_to_a_report_and_new_persons(run, tmp_path):
+    rng = np.random.default_rng(0)
+    table = survey().assign(age=SIMULATION.classes * 5 + rng.normal(40, 10, 400))
+    table.to_csv("survey.csv", index=False)
+    status, out, _ = run(f"fit survey.csv --id id --covariates age --components 2-3 {QUICK} --out results")
+    assert status == 0
+    assert "400 persons × 5 items" in out and "1 < 2 < 3 < 4" in out and "Verdict" in out
+    assert {"report.html", "fit.nc", "selection.csv"} < {
+        file.name for file in (tmp_path / "results").iterdir()
+    }
+    assert bo.load("results/fit.nc").model.coding.columns == ["age"]
+    classes = pd.read_csv("results/classes.csv", index_col="id")
+    assert bo.simulate.adjusted_rand_index(classes["class"][table["id"]], SIMULATION.classes) > 0.7
+
+    table.iloc[::-7, ::-1].to_csv("new.csv", index=False)
+    status, out, _ = run("predict results/fit.nc new.csv")
+    predicted = pd.read_csv(io.StringIO(out), index_col="id")
+    assert status == 0 and len(predicted) == 58
+    pd.testing.assert_frame_equal(predicted, classes.loc[predicted.index], atol=1e-6)
+    assert run("predict results/fit.nc new.csv --out scored.csv")[0] == 0
+    pd.testing.assert_frame_equal(pd.read_csv("scored.csv", index_col="id"), predicted)
+
+
+def test_a_long_table_gets_the_three_way_model(run):
+    panel = bo.simulate.three_way_mixture(300, 4, 3, 4, 2, 1, 1, random_seed=0)
+    panel.long_table().to_csv("panel.csv", index=False)
+    status, out, _ = run(f"fit panel.csv --id id --occasion occasion --components 2 --item-rank 1 {QUICK}")
+    assert status == 0 and "× 3 occasions" in out and "ThreeWayGMM(n_components=2" in out
+
+
+def test_the_suggested_remedies_give_the_result_of_the_clean_file(run):
+    clean = survey()[ITEMS].astype(object)
+    clean.iloc[:6, 0] = None
+    clean.to_csv("clean.csv", index=False)
+    coded = clean.copy()
+    coded.iloc[:6, 0] = [-9, -8] * 3
+    coded.to_csv("coded.csv", index=False)
+    clean.map(lambda code: code and LABELS[code - 1]).to_csv("text.csv", index=False)
+
+    def sizes(command):
+        return re.search(r"Class sizes.*?\n\n", run(f"{command} --components 2 {QUICK}")[1], re.DOTALL)[0]
+
+    for name, remedy in [("coded", "--missing -9,-8"), ("text", f"--categories '{','.join(LABELS)}'")]:
+        status, _, (error,) = run(f"fit {name}.csv")
+        assert status == 2 and remedy in error
+        assert sizes(f"fit {name}.csv {remedy}") == sizes("fit clean.csv")
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("", "COMMAND"),
+        ("fit absent.csv", "no file 'absent.csv'"),
+        ("fit survey.csv", "--items"),
+        ("fit survey.csv --items nothing", "'nothing'"),
+        ("fit survey.csv --id id --components 0", "--components"),
+        ("fit survey.csv --id id --components 99", "--components"),
+        ("fit survey.csv --id id --correlations some", "--correlations"),
+        ("fit survey.csv --id id --cores 0", "--cores"),
+        ("fit survey.csv --id id --seed -1", "--seed"),
+        ("fit survey.csv --id id --item-rank 2", "--occasion"),
+        ("fit survey.csv --id id --covariates age", "'age'"),
+        ("fit survey.csv --id id --missing 7 9", "commas"),
+        ("fit survey.csv --occasion id", "--occasion needs --id"),
+        ("fit survey.csv --id id --out survey.csv/results", "Cannot write"),
+        ("predict survey.csv survey.csv", "not a saved fit"),
+        ("predict fit.nc survey.csv --out survey.csv", "replace the input"),
+        ("study no_such_design", "no_such_design"),
+    ],
+)
+def test_a_mistake_is_one_line(run, command, words):
+    status, _, errors = run(command)
+    assert status == 2 and len(errors) == 1 and words in errors[0]
+
+
+def test_a_warning_is_one_line(run):
+    survey().assign(twin=survey()[ITEMS[0]]).to_csv("twins.csv", index=False)
+    status, _, errors = run(f"fit twins.csv --id id --components 1 {QUICK}")
+    assert status == 0
+    assert errors[0].startswith("bayes-ordmix: warning: Items") and errors[0].endswith("out of --items.")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_keeps_the_earlier_result(run, tmp_path, monkeypatch, number):
+    (tmp_path / "fit.nc").write_text("earlier")
+    monkeypatch.setattr(BayesianFit, "report", lambda *_, **__: signal.raise_signal(number))
+    status, _, errors = run(f"fit survey.csv --id id --components 1 {QUICK} --out .")
+    assert status == 130 and "interrupted" in errors[-1]
+    assert {file.name for file in tmp_path.iterdir()} == {"fit.nc", "survey.csv"}
+    assert (tmp_path / "fit.nc").read_text() == "earlier"
+
+
+def test_the_demo_converges_and_ranks_three_fits(run):
+    status, out, _ = run("demo")
+    ranking = out.partition("Comparison by LOO")[2]
+    assert status == 0 and out.count("Converged: R-hat") == 2 and "Feeling down" in out
+    assert ranking.index("full likelihood") < ranking.index("pairwise likelihood") < ranking.index("EM + BIC")
