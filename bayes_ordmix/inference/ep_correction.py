@@ -18,10 +18,10 @@ def refine(mode: Mode, cores: int | None) -> Mode:
     """Return the mode of the corrected target. Other likelihoods need nothing and pass through."""
     if not mode.target.uses_ep:
         return mode
-    return _remove_bias(_choose_sweeps(mode), cores)
+    return _remove_bias(_choose_sweeps(mode, cores), cores)
 
 
-def _choose_sweeps(mode: Mode) -> Mode:
+def _choose_sweeps(mode: Mode, cores: int | None) -> Mode:
     """Take the fewest sweeps whose gradient one more step on the ladder hardly changes."""
     sample = mode.target.sample
     targets = [
