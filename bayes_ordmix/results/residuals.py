@@ -1,0 +1,92 @@
+"""How well a fit reproduces the answers to single items and to pairs of items."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..data import OrdinalData
+from ..kernels.likelihoods import Components, PairwiseLikelihood
+from ..model.sample import row_frequencies
+from .intervals import labelled, summarise
+from .subsample import subsample
+from .tables import category_levels, category_probabilities, stacked
+
+if TYPE_CHECKING:
+    from .bayesian import BayesianFit
+
+MOST_PAIR_PERSONS = 20_000
+
+
+def _weights(data: OrdinalData) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's summed weights and summed squared weights, which give Kish's effective size."""
+    frequencies = row_frequencies(data)
+    return frequencies, frequencies**2 / np.maximum(data.counts, 1)
+
+
+def item_checks(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
+    (frequencies, squares), shares = _weights(fit.data), stacked(fit, "weights")
+    rng, observed, predicted = np.random.default_rng(0), [], []
+    for codes, by_class in zip(
+        np.ascontiguousarray(fit.data.codes.T), category_probabilities(fit), strict=True
+    ):
+        totals = np.bincount(codes + 1, frequencies, by_class.shape[2] + 1)[1:]
+        answered = totals.sum() or np.nan
+        size = round(answered**2 / (squares @ (codes >= 0))) if totals.any() else 1
+        expected = np.einsum("dk,dkc->dc", shares, by_class).clip(0, 1)
+        summary = summarise(rng.binomial(size, expected) / size, ci_prob)
+        summary[:, 0] = expected.mean(axis=0)
+        observed.append(totals / answered)
+        predicted.append(summary)
+    table = labelled(np.concatenate(predicted), **category_levels(fit.data))
+    table.insert(0, "observed", np.concatenate(observed))
+    return table
+
+
+def _correlation(shares: np.ndarray) -> float:
+    """Return the correlation of the row and column numbers of a table of shares."""
+    rows, columns = shares.sum(axis=1), shares.sum(axis=0)
+    if min(np.count_nonzero(rows), np.count_nonzero(columns)) < 2:
+        return np.nan
+    x, y = (np.arange(len(own)) - own @ np.arange(len(own)) for own in (rows, columns))
+    return float(x @ shares @ y / np.sqrt((rows @ x**2) * (columns @ y**2)))
+
+
+def bivariate_residuals(fit: "BayesianFit") -> pd.DataFrame:
+    data = subsample(fit.data, MOST_PAIR_PERSONS)[1]
+    frequencies, squares = _weights(data)
+    sizes = np.tile(data.n_categories, data.n_occasions).tolist()
+    shifted = np.ascontiguousarray(data.codes.T, dtype=np.intp) + 1  # 0 is missing
+    at = fit.mixtures.centre().components(0, np.zeros((1, 0)))
+    log_weights = np.log(stacked(fit, "weights").mean(axis=0, keepdims=True))
+
+    @cache
+    def every_cell(shape: tuple[int, int]) -> PairwiseLikelihood:
+        cells = np.indices(shape).reshape(2, -1).T
+        return PairwiseLikelihood(cells, np.ones(len(cells)), max(sizes))
+
+    def check(first: int, second: int) -> tuple[float, float, float]:
+        shape = sizes[first], sizes[second]
+        cells, padded = shifted[first] * (shape[1] + 1) + shifted[second], (shape[0] + 1, shape[1] + 1)
+        totals, squared = (
+            np.bincount(cells, own, padded[0] * padded[1]).reshape(padded)[1:, 1:]
+            for own in (frequencies, squares)
+        )
+        place = second * (second - 1) // 2 + first  # in the strict lower triangle
+        pair = at.edges[:, [first, second]], at.correlations[:, place : place + 1]
+        terms = every_cell(shape).terms(Components(log_weights, *map(np.ascontiguousarray, pair)))
+        expected = np.maximum(np.exp(terms), 1e-300).reshape(shape)
+        if not totals.any():
+            return np.nan, np.nan, _correlation(expected)
+        observed = totals / totals.sum()
+        pearson = totals.sum() ** 2 / squared.sum() * np.sum((observed - expected) ** 2 / expected)
+        return pearson / ((shape[0] - 1) * (shape[1] - 1)), _correlation(observed), _correlation(expected)
+
+    pairs, names = np.triu_indices(len(sizes), 1), np.array(data.variables, dtype=object)
+    return pd.DataFrame(
+        [check(first, second) for first, second in zip(*pairs, strict=True)],
+        pd.MultiIndex.from_arrays([names[own] for own in pairs], names=["item", "item_2"]),
+        ["residual", "observed_correlation", "expected_correlation"],
+        dtype=float,
+    )

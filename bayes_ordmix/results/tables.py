@@ -1,0 +1,152 @@
+"""The tables of a latent class paper. `Presentation` documents them."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr, ndtr
+
+from ..data import OrdinalData
+from ..errors import InputError
+from ..model.sample import row_frequencies
+from ..model.structure import check_choice
+from .intervals import down, labelled, summarise
+
+if TYPE_CHECKING:
+    from .bayesian import BayesianFit
+
+
+def stacked(fit: "BayesianFit", name: str) -> np.ndarray:
+    """Return a posterior variable with its chains end to end."""
+    values = fit.posterior[name].to_numpy()
+    return values.reshape(-1, *values.shape[2:])
+
+
+def latent_variances(fit: "BayesianFit") -> np.ndarray:
+    """Return the within-class variances, as (draws, K, variables)."""
+    mixtures = fit.mixtures
+    items, occasions = (
+        own.diagonal(axis1=2, axis2=3) for own in (mixtures.item_covariances, mixtures.occasion_covariances)
+    )
+    return (occasions[..., None] * items[:, :, None]).reshape(mixtures.means.shape)
+
+
+def category_probabilities(fit: "BayesianFit") -> Iterator[np.ndarray]:
+    """Yield each variable's response probabilities, as (draws, K, categories)."""
+    mixtures, sds = fit.mixtures, np.sqrt(latent_variances(fit))
+    by_item = np.split(mixtures.thresholds, np.cumsum(mixtures.n_cuts)[:-1], axis=1)
+    for variable in range(sds.shape[2]):
+        cuts = by_item[variable % len(by_item)][:, None]
+        below = ndtr((cuts - mixtures.means[..., variable, None]) / sds[..., variable, None])
+        yield np.diff(below, axis=2, prepend=0, append=1)
+
+
+def variable_levels(data: OrdinalData) -> dict[str, list[Any]]:
+    """Return each variable's item and, for three-way data, its occasion."""
+    levels: dict[str, list[Any]] = {"item": data.items * data.n_occasions}
+    if data.occasions is not None:
+        levels["occasion"] = [when for when in data.occasions for _ in data.items]
+    return levels
+
+
+def category_levels(data: OrdinalData) -> dict[str, list[Any]]:
+    """Return the labels of every category of every variable."""
+    sizes = np.tile(data.n_categories, data.n_occasions)
+    levels = {
+        name: [label for label, size in zip(labels, sizes, strict=True) for _ in range(size)]
+        for name, labels in variable_levels(data).items()
+    }
+    return levels | {"category": [c for own in data.categories.values() for c in own] * data.n_occasions}
+
+
+def class_sizes(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
+    table = labelled(summarise(stacked(fit, "weights"), ci_prob), component=range(fit.n_components))
+    assigned = np.bincount(fit.predict(), fit.data.counts, fit.n_components)
+    return table.assign(assigned=assigned.astype(np.int64))
+
+
+def response_probabilities(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
+    summaries = np.concatenate([summarise(own, ci_prob) for own in category_probabilities(fit)], axis=1)
+    return labelled(summaries, component=down(fit.n_components), **category_levels(fit.data))
+
+
+def score_draws(fit: "BayesianFit") -> np.ndarray:
+    """Return the mean answers, as (draws, K, variables)."""
+    values = list(fit.data.category_values.values()) * fit.data.n_occasions
+    scores = [own @ points for own, points in zip(category_probabilities(fit), values, strict=True)]
+    return np.stack(scores, axis=2)
+
+
+def expected_scores(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
+    return _by_variable(fit, score_draws(fit), ci_prob)
+
+
+def latent_means(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
+    return _by_variable(fit, fit.mixtures.means, ci_prob)
+
+
+def _by_variable(fit: "BayesianFit", draws: np.ndarray, ci_prob: float) -> pd.DataFrame:
+    return labelled(summarise(draws, ci_prob), component=down(fit.n_components), **variable_levels(fit.data))
+
+
+def correlation_factor(fit: "BayesianFit", between: str) -> tuple[np.ndarray, list[Any]]:
+    """Return the covariances between items or between occasions, as (draws, K, n, n), and their names."""
+    check_choice("between", between, ("items", "occasions") if fit.model.three_way else ("items",))
+    if between == "occasions":
+        return fit.mixtures.occasion_covariances, list(fit.data.occasions or [])
+    return fit.mixtures.item_covariances, fit.data.items if fit.model.three_way else fit.data.variables
+
+
+def correlations(fit: "BayesianFit", between: str, ci_prob: float) -> pd.DataFrame:
+    covariances, names = correlation_factor(fit, between)
+    first, second = np.triu_indices(len(names), 1)
+    summaries = []
+    for own in covariances.swapaxes(0, 1):  # a class at a time, to bound memory
+        sds = np.sqrt(own.diagonal(axis1=1, axis2=2))
+        summaries.append(summarise(own[:, first, second] / (sds[:, first] * sds[:, second]), ci_prob))
+    way = between.removesuffix("s")
+    pairs = {way: [names[i] for i in first], f"{way}_2": [names[i] for i in second]}
+    return labelled(np.array(summaries), component=down(fit.n_components), **pairs)
+
+
+def entropy(fit: "BayesianFit") -> float:
+    if fit.n_components == 1:
+        return 1.0
+    doubt = entr(fit.predict_proba().to_numpy()).sum(axis=1)
+    return float(1 - np.average(doubt, weights=row_frequencies(fit.data)) / np.log(fit.n_components))
+
+
+def average_probabilities(fit: "BayesianFit") -> pd.DataFrame:
+    probabilities, size = fit.predict_proba(), fit.n_components
+    assigned, frequencies = fit.predict().to_numpy(), row_frequencies(fit.data)
+    sums = pd.DataFrame(
+        np.transpose([np.bincount(assigned, frequencies * own, size) for own in probabilities.to_numpy().T]),
+        pd.RangeIndex(size, name="assigned"),
+        probabilities.columns,
+    )
+    return sums.div(sums.sum(axis=1), axis=0)
+
+
+def odds_ratios(fit: "BayesianFit", reference: int, ci_prob: float) -> pd.DataFrame:
+    if "covariate_effects" not in fit.posterior:
+        raise InputError("Odds ratios need covariates and two or more components. Fit with covariates=.")
+    effects = np.pad(stacked(fit, "covariate_effects"), ((0, 0), (1, 0), (0, 0)))
+    others = np.delete(np.arange(fit.n_components), reference)
+    log_odds = summarise(effects[:, others] - effects[:, [reference]], ci_prob)
+    table = labelled(log_odds, component=others[:, None], covariate=fit.model.coding.columns)
+    with np.errstate(over="ignore"):  # a covariate in tiny units
+        ratios = np.exp(table[["mean", "lower", "upper"]]).rename(columns={"mean": "odds_ratio"})
+    return ratios.assign(log_odds=table["mean"], log_odds_sd=table["sd"])
+
+
+def separation(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
+    data, weights, means = fit.data, stacked(fit, "weights")[:, None], fit.mixtures.means
+    shape = (-1, data.n_occasions, data.n_items)
+    between = (weights @ (means - weights @ means) ** 2).reshape(shape)
+    total = between + (weights @ latent_variances(fit)).reshape(shape)
+    ways = [("item", data.items, 1)] + ([("occasion", data.occasions, 2)] if data.occasions else [])
+    return pd.concat(
+        labelled(summarise(between.sum(axis) / total.sum(axis), ci_prob), way=way, name=names)
+        for way, names, axis in ways
+    )
