@@ -29,7 +29,7 @@ def table_text(table: "pd.DataFrame", decimals: int = 2, index: bool = True) -> 
 
 def selection_text(choice: "Selection") -> str:
     skipped = choice.table["status"].str.startswith("skipped")
-    table = choice.table[~skipped].convert_dtypes().drop(columns=["n_starts"])
+    table = choice.table[~skipped].convert_dtypes()
     table["chosen"] = table["chosen"].map({True: "<==", False: ""})
     table = table.astype({name: float for name in table.select_dtypes("Float64")})
     reasons = [
@@ -43,10 +43,15 @@ def selection_text(choice: "Selection") -> str:
 
 
 def model_text(fit: "BayesianFit") -> str:
+    covariates = [
+        f"Covariate {name}: " + ("numeric" if levels is None else f"categorical ({', '.join(levels)})")
+        for name, levels in fit.model.coding.levels.items()
+    ]
     return "\n".join(
         [
             f"{fit.model.describe()}, fitted by {fit.settings.method}",
             as_options(f"Likelihood: {fit.likelihood} ({fit.diagnostics.likelihood_reason})"),
+            *covariates,
             fit.mode_note,
         ]
     )
