@@ -189,3 +189,21 @@ class Presentation:
     def export(self, folder: str | Path, *, ci_prob: float = 0.9) -> list[Path]:
         """Write `tables` to ``<name>.csv`` in a folder, which is made if need be; return the paths."""
         return write_tables(self.tables(ci_prob=ci_prob), folder)
+
+    def report(
+        self, path: str | Path, selection: "Selection | None" = None, baseline: "Fit | None" = None
+    ) -> None:
+        """Write one self-contained HTML file: data, diagnostics, tables, plots and a methods paragraph.
+
+        Parameters
+        ----------
+        path : str or Path
+            An earlier file of this name stays whole until the new one is complete.
+        selection : Selection, optional
+            The result of `select`, to show how the number of classes was chosen.
+        baseline : BaselineFit, optional
+            A fit of `EMBaseline` to the same data, to compare with by leave-one-out.
+        """
+        from ..report import write_report
+
+        write_report(self._fit, path, selection, baseline)

@@ -98,13 +98,17 @@ def correlation_factor(fit: "BayesianFit", between: str) -> tuple[np.ndarray, li
     return fit.mixtures.item_covariances, fit.data.items if fit.model.three_way else fit.data.variables
 
 
+def pair_correlations(covariances: np.ndarray) -> np.ndarray:
+    """Return one class's correlations as (draws, pairs), in the order of `numpy.triu_indices`."""
+    first, second = np.triu_indices(covariances.shape[1], 1)
+    sds = np.sqrt(covariances.diagonal(axis1=1, axis2=2))
+    return covariances[:, first, second] / (sds[:, first] * sds[:, second])
+
+
 def correlations(fit: "BayesianFit", between: str, ci_prob: float) -> pd.DataFrame:
     covariances, names = correlation_factor(fit, between)
     first, second = np.triu_indices(len(names), 1)
-    summaries = []
-    for own in covariances.swapaxes(0, 1):  # a class at a time, to bound memory
-        sds = np.sqrt(own.diagonal(axis1=1, axis2=2))
-        summaries.append(summarise(own[:, first, second] / (sds[:, first] * sds[:, second]), ci_prob))
+    summaries = [summarise(pair_correlations(own), ci_prob) for own in covariances.swapaxes(0, 1)]
     way = between.removesuffix("s")
     pairs = {way: [names[i] for i in first], f"{way}_2": [names[i] for i in second]}
     return labelled(np.array(summaries), component=down(fit.n_components), **pairs)

@@ -1,0 +1,46 @@
+"""The choice of the number of classes."""
+
+from typing import TYPE_CHECKING
+
+from matplotlib.axes import Axes
+
+from . import style
+
+if TYPE_CHECKING:
+    from ..selection import Selection
+
+_LINEAR_RANGE = 10  # nats; beyond it the axis is logarithmic, as poor candidates lie thousands below
+
+
+def selection(choice: "Selection", *, ax: Axes | None = None) -> Axes:
+    """Plot each family's elpd, less the best, against the number of classes, and ring the choice.
+
+    Bars are one standard error of the difference. Where ranks were searched, a line passes through the
+    best of each size and the others are faint.
+    """
+    table = choice.table.dropna(subset="elpd_diff")
+    families = table.groupby(["correlations", "variances"], sort=False)
+    ax = style.canvas(ax, 9, 4.2)
+    handles, names = [], []
+    for number, (family, own) in enumerate(families):
+        look, places = (
+            style.series_style(number),
+            own["n_components"] + style.offsets(len(families), 0.3)[number],
+        )
+        best = own.groupby("n_components")["elpd_diff"].idxmax()
+        gaps, errors = own["elpd_diff"], own["dse"]
+        ax.vlines(places[best], (gaps - errors)[best], (gaps + errors)[best], color=look["color"])
+        handles += ax.plot(places[best], gaps[best], **look)
+        ax.plot(places.drop(best), gaps.drop(best), **look | {"linestyle": "none", "alpha": 0.4})
+        names.append("{} correlations, {} variances".format(*family))
+        if own["chosen"].any():
+            chosen = places[own["chosen"]], gaps[own["chosen"]]
+    handles += ax.plot(*chosen, "o", markersize=14, color="black", markerfacecolor="none")
+    ax.axhline(0, color="0.6", linewidth=0.8, zorder=0)
+    ax.set_yscale("symlog", linthresh=_LINEAR_RANGE)
+    ax.yaxis.set_major_formatter("{x:,.0f}")
+    ax.set_ylim(1.5 * min((table["elpd_diff"] - table["dse"]).min(), -_LINEAR_RANGE), _LINEAR_RANGE / 2)
+    ax.set_xticks(sorted(set(table["n_components"])))
+    ax.set(xlabel="Number of classes", ylabel="elpd less the best, ± 1 SE (log scale below −10)")
+    style.side_legend(ax, handles, [*names, "chosen"])
+    return ax

@@ -1,0 +1,140 @@
+"""What the classes are like."""
+
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.ticker import PercentFormatter
+
+from ..errors import InputError
+from ..model.structure import check_choice, check_count
+from ..results import tables
+from ..results.intervals import summarise
+from . import style
+from .inputs import chosen_variables, class_names
+
+if TYPE_CHECKING:
+    from ..results.bayesian import BayesianFit
+
+_SCALES = {"answers": "Expected score", "latent": "Latent mean in SDs"}
+_BAR_WIDTH, _BAR_HEIGHT = 0.92, 0.8
+
+
+def _mean_draws(fit: "BayesianFit", scale: str) -> np.ndarray:
+    check_choice("scale", scale, tuple(_SCALES))
+    return tables.score_draws(fit) if scale == "answers" else fit.mixtures.means
+
+
+def _with_interval(quantity: str, ci_prob: float) -> str:
+    return f"{quantity}, with {100 * ci_prob:g}% interval"
+
+
+def profiles(
+    fit: "BayesianFit",
+    *,
+    scale: str = "answers",
+    items: Any = None,
+    ci_prob: float = 0.9,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot each class's mean on each item, with intervals.
+
+    Parameters
+    ----------
+    fit : BayesianFit
+    scale : {"answers", "latent"}
+        Expected scores, or latent means, which compare better across items of different lengths.
+    items : list of str, optional
+        The items to show, in this order; all by default.
+    ci_prob : float
+    ax : Axes, optional
+    """
+    places, labels = chosen_variables(fit.data, items)
+    summaries = summarise(_mean_draws(fit, scale)[..., places], ci_prob)
+    ax = style.interval_rows(ax, summaries, labels, class_names(fit))
+    ax.set_xlabel(_with_interval(_SCALES[scale], ci_prob))
+    return ax
+
+
+def trajectories(
+    fit: "BayesianFit",
+    *,
+    scale: str = "answers",
+    items: Any = None,
+    ci_prob: float = 0.9,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot each class's mean over the occasions, averaged over `items`. The options are those of `profiles`."""
+    data, occasions = fit.data, fit.data.occasions
+    if occasions is None:
+        raise InputError("Trajectories need data with occasions. Use plots.profiles.")
+    places = np.reshape(chosen_variables(data, items)[0], (-1, len(occasions)))
+    summaries = summarise(_mean_draws(fit, scale)[..., places].mean(axis=2), ci_prob)
+    ax = style.canvas(ax, 7, max(3.4, 1 + 0.23 * fit.n_components))
+    steps, handles = np.arange(len(occasions)), []
+    for k, (own, shift) in enumerate(zip(summaries, style.offsets(len(summaries), 0.15), strict=True)):
+        look = style.series_style(k)
+        ax.vlines(steps + shift, own[:, 2], own[:, 3], color=look["color"])
+        handles += ax.plot(steps + shift, own[:, 0], **look)
+    shown = steps[:: -(-len(steps) // 20)]
+    names = [style.plain(occasions[step]) for step in shown]
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 40 else {}
+    ax.set_xticks(shown, names, **slant)
+    title = style.item_names(data)[places[0, 0]] if len(places) == 1 else f"Mean of {len(places)} items"
+    ax.set(title=title, xlabel="Occasion", ylabel=_with_interval(_SCALES[scale], ci_prob))
+    style.side_legend(ax, handles, class_names(fit))
+    return ax
+
+
+def response_probabilities(fit: "BayesianFit", *, items: Any = None, ax: Axes | None = None) -> Axes:
+    """Plot the probability of each answer as stacked bars: a row per item, and a column per class."""
+    places, labels = chosen_variables(fit.data, items)
+    means = [own.mean(axis=0) for own in tables.category_probabilities(fit)]
+    bars, colours = [], []
+    for row, place in enumerate(places):
+        top, bottom = row - _BAR_HEIGHT / 2, row + _BAR_HEIGHT / 2
+        for k, shares in enumerate(means[place]):
+            ends = k + _BAR_WIDTH * (np.append(0, shares.cumsum()) - 0.5)
+            bars += [
+                [(left, top), (right, top), (right, bottom), (left, bottom)] for left, right in pairwise(ends)
+            ]
+            colours += list(style.category_colours(len(shares)))
+    size = fit.n_components
+    ax = style.canvas(ax, 2 + np.clip(1.5 * size, 4, 9), max(3, 1.3 + 0.28 * len(labels)), labels)
+    ax.add_collection(PolyCollection(bars, facecolors=colours, edgecolors="white", linewidths=0.3))
+    style.label_rows(ax, labels)
+    names = [name.replace(" (", "\n(") for name in class_names(fit)]
+    ax.set_xticks(range(size), names if size <= 8 else [name.removeprefix("Class ") for name in names])
+    ax.set(xlim=(-0.5, size - 0.5), xlabel="Probability of each answer, by class")
+    scales = list(fit.data.categories.values())
+    style.category_legend(ax, [scales[place % len(scales)] for place in places])
+    return ax
+
+
+def correlations(
+    fit: "BayesianFit", component: int = 0, *, between: str = "items", ax: Axes | None = None
+) -> Axes:
+    """Plot one class's latent correlations, between "items" or a three-way fit's "occasions"."""
+    component = check_count("component", component, 0, fit.n_components - 1)
+    covariances, names = tables.correlation_factor(fit, between)
+    if between == "occasions":
+        labels = [style.plain(name) for name in names]
+    else:
+        labels = style.item_names(fit.data) if fit.model.three_way else style.variable_names(fit.data)
+    values = tables.pair_correlations(covariances[:, component]).mean(axis=0)
+    ax = style.pair_matrix(ax, values, labels, "Latent correlation", cmap="RdBu_r", vmin=-1, vmax=1)
+    ax.set_title(
+        class_names(fit)[component] if fit.model.structure.correlations == "varying" else "Every class"
+    )
+    return ax
+
+
+def separation(fit: "BayesianFit", *, ci_prob: float = 0.9, ax: Axes | None = None) -> Axes:
+    """Plot the share of each item's, and each occasion's, latent variance that lies between classes."""
+    labels = style.item_names(fit.data) + [f"Occasion {style.plain(own)}" for own in fit.data.occasions or []]
+    ax = style.interval_rows(ax, fit.separation(ci_prob=ci_prob).to_numpy()[None], labels)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlim=(0, None), xlabel=_with_interval("Variance between classes", ci_prob))
+    return ax
