@@ -61,6 +61,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         _say("interrupted", "earlier results are unchanged.")
+        if argv is None and args.run is not study.run:  # a study has worker processes to shut down
+            os._exit(130)  # a normal exit waits for threads, which may be minutes from the end of a fit
         return 130
     return 0
 
@@ -85,4 +87,4 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def _say(kind: str, message: str) -> None:
-    print(f"{PROGRAM}: {kind}: {' '.join(message.splitlines())}", file=sys.stderr)
+    print(f"{PROGRAM}: {kind}: {' '.join(message.splitlines())}", file=sys.stderr, flush=True)

@@ -21,6 +21,7 @@ _PYTHON_ONLY = {
     " or covariance='EII'": "",
     "; LatentGMM allows": "; the latent model allows",
     "describe()": "the report",
+    "='equal' or 'zero'": "='equal' or zero",
 }
 
 
