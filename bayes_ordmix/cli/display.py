@@ -67,9 +67,24 @@ def show_classes(fit: "BayesianFit") -> None:
     labels = {item: f"{item} {shorten(label, 40)}" for item, label in fit.data.item_labels.items()}
     profiles = profiles.rename(index=labels, level="item").add_prefix("class ").rename_axis(columns=None)
     show("Class profiles: the expected answer, in the item's codes", table_text(profiles))
+    structure = fit.model.structure
+    if fit.n_components > 1 and "varying" in (structure.correlations, structure.variances):
+        show("Within classes: averages on the latent scale", table_text(_spreads(fit), index=False))
     if "covariate_effects" in fit.posterior:
         odds = fit.odds_ratios()[["odds_ratio", "lower", "upper"]].rename_axis(index={"component": "class"})
         show("Odds ratios against class 0, with 90% intervals", table_text(odds, 3))
+
+
+def _spreads(fit: "BayesianFit") -> "pd.DataFrame":
+    """Each class's mean SD and correlation, which is where classes with like profiles differ."""
+    import numpy as np
+    import pandas as pd
+
+    covariances = fit.mixtures.centre().covariances(0)
+    sds = np.sqrt(covariances.diagonal(axis1=1, axis2=2))
+    first, second = np.triu_indices(sds.shape[1], 1)
+    correlations = covariances[:, first, second] / (sds[:, first] * sds[:, second])
+    return pd.DataFrame({"class": range(len(sds)), "sd": sds.mean(1), "correlation": correlations.mean(1)})
 
 
 def baseline_name(baseline: "BaselineFit") -> str:
