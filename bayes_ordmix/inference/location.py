@@ -46,7 +46,8 @@ class Location:
 
         Power 0 takes draws of the raw normal approximation, and 1 of the stretched one.
         """
-        mode, half = self.mode, rng.standard_normal((_PROBES, len(self.mode.free)))
+        n_probes = _PROBES if self.mode.target.seconds < 1.0 else 1  # a large problem averages itself
+        mode, half = self.mode, rng.standard_normal((n_probes, len(self.mode.free)))
         points = self.stretch.apply(np.vstack([half, -half]), power)
         falls = np.reshape([mode.value - mode.target(free)[0] for free in points], (2, -1)).sum(axis=0)
         excess = np.median(falls / ((half * self.stretch.factors**power) ** 2).sum(axis=1)) - 1

@@ -21,7 +21,7 @@ _POLISHED_MODES = 3
 _GROWTH = 12
 _MOST_ROUNDS = 25
 _CHEAP_HESSIAN, _DEAR_HESSIAN = 0.05, 90.0  # nominal seconds
-_SEARCH_SECONDS = 100.0  # nominal; a dear problem gets fewer starts, and fewer modes polished
+_SEARCH_SECONDS = 50.0  # nominal; a dear problem gets fewer starts, and fewer modes polished
 _CALLS_PER_CLIMB = 100
 
 
@@ -114,7 +114,7 @@ def default_starts(target: Target) -> int:
     seconds = target.seconds * _CALLS_PER_CLIMB
     if target.likelihood.name == "full":
         seconds *= min(1.0, _search_size(target) / len(target.sample.codes))
-    return min(wanted, max(1, int(_SEARCH_SECONDS / (seconds + 1e-10 * target.layout.size**3))))
+    return min(wanted, max(2, int(_SEARCH_SECONDS / (seconds + 1e-10 * target.layout.size**3))))
 
 
 def search(
@@ -158,7 +158,7 @@ def search(
         last = rough is target or size >= len(target.sample.codes)
         on = target if last else target.on(target.sample.thinned(size, rng))
         near = [group for group in groups if groups[0][0].value - group[0].value < _CONTENDER * same]
-        near = near[: _POLISHED_MODES if on.seconds * _CALLS_PER_CLIMB < _SEARCH_SECONDS / 5 else 1]
+        near = near[: _POLISHED_MODES if on.seconds * _CALLS_PER_CLIMB < _SEARCH_SECONDS / 2 else 1]
         groups = _group(thread_map(partial(polish, on, len(near) > 1), near, cores), same)
         gap = groups[0][0].value - groups[1][0].value if len(groups) > 1 else np.inf
         if last:

@@ -1,6 +1,7 @@
 """Accurate probabilities of whole response patterns: EP with its error removed."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from scipy.special import softmax
@@ -18,18 +19,39 @@ _MOST_POINTS = 2**18
 _NO_MOMENTS = np.zeros((0, 0, 0, 0))
 
 
+@cache
+def _lower_triangle(size: int) -> tuple[np.ndarray, ...]:
+    return np.tril_indices(size, -1)
+
+
+def padded_edges(thresholds: np.ndarray, n_cuts: np.ndarray) -> np.ndarray:
+    """Return flat thresholds (..., all cuts) as edges (..., items, C + 1), infinite beyond each item's own."""
+    positions = np.arange(n_cuts.max() + 2)
+    edges = np.full((*thresholds.shape[:-1], len(n_cuts), len(positions)), np.inf)
+    edges[..., 0] = -np.inf
+    edges[..., (positions > 0) & (positions <= n_cuts[:, None])] = thresholds
+    return edges
+
+
 def standardize(
     thresholds: Sequence[np.ndarray], means: np.ndarray, covariances: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the kernels' edges and correlations for Gaussians seen through each variable's thresholds."""
-    sds = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2))
-    edges = np.full((*means.shape, max(map(len, thresholds)) + 2), FAR)
-    edges[..., 0] = -FAR
-    for i, cuts in enumerate(thresholds):
-        edges[:, i, 1 : len(cuts) + 1] = np.clip((cuts - means[:, i, None]) / sds[:, i, None], -FAR, FAR)
-    rows, columns = np.tril_indices(means.shape[1], -1)
+    edges = padded_edges(np.concatenate(thresholds), np.array([len(cuts) for cuts in thresholds]))
+    return standardize_edges(edges, means, covariances)
+
+
+def standardize_edges(
+    edges: np.ndarray, means: np.ndarray, covariances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return `standardize` for thresholds that are already `padded_edges`."""
+    sds = np.sqrt(covariances.diagonal(axis1=1, axis2=2))
+    scaled = np.minimum(np.maximum((edges - means[..., None]) / sds[..., None], -FAR), FAR)
+    rows, columns = _lower_triangle(means.shape[1])
     correlations = covariances[:, rows, columns] / (sds[:, rows] * sds[:, columns])
-    return edges, np.ascontiguousarray(correlations if correlations.any() else correlations[:, :0])
+    return np.ascontiguousarray(scaled), np.ascontiguousarray(
+        correlations if correlations.any() else correlations[:, :0]
+    )
 
 
 def corrected_log_probabilities(
@@ -123,4 +145,4 @@ def _slopes_from_moments(
     by_edge = np.zeros_like(edges)
     by_edge[:, 1:] = by_upper
     by_edge[:, :-1] += shift - by_upper
-    return by_edge, by_correlation[np.tril_indices(size, -1)]
+    return by_edge, by_correlation[_lower_triangle(size)]

@@ -10,8 +10,9 @@ from .lanes import WIDTH, Lanes, add_to, load, maximum, splat, sqrt, store, tota
 from .normal import exp, interval, log, truncated_moments
 
 # Rows of the `sites` workspace, which holds one value per variable and lane.
-LOWER, UPPER, PRECISION, SHIFT, MEAN, VARIANCE, COLUMN, SLOPE_LOWER, SLOPE_UPPER = range(9)
-SITE_ROWS = 9
+LOWER, UPPER, PRECISION, SHIFT, MEAN, VARIANCE, SLOPE_LOWER, SLOPE_UPPER, GAIN, COLUMN = range(10)
+_DELAY = 4  # sites whose rank-one updates are applied together, in one pass over the covariances
+SITE_ROWS = COLUMN + _DELAY
 
 
 @inlined
@@ -64,6 +65,60 @@ def cavity(sites: np.ndarray, i: int) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes
     return mean, scale, share, lower, (load(sites, (UPPER, i)) - mean) * scale
 
 
+@inlined
+def _load_column(size: int, i: int, sites: np.ndarray, cross: np.ndarray) -> None:
+    """Put variable i's current covariances in its column row, adding the updates that are still delayed."""
+    delayed = i % _DELAY
+    own = COLUMN + delayed
+    for j in range(i):
+        store(sites, (own, j), load(cross, pair_index(i, j)))
+    for j in range(i + 1, size):
+        store(sites, (own, j), load(cross, pair_index(j, i)))
+    for earlier in range(delayed):
+        scaled = load(sites, (GAIN, i - delayed + earlier)) * load(sites, (COLUMN + earlier, i))
+        for j in range(size):
+            add_to(sites, (own, j), scaled * load(sites, (COLUMN + earlier, j)))
+    store(sites, (own, i), load(sites, (VARIANCE, i)))
+
+
+@inlined
+def _columns(sites: np.ndarray, j: int) -> tuple[Lanes, ...]:
+    return (
+        load(sites, (COLUMN, j)),
+        load(sites, (COLUMN + 1, j)),
+        load(sites, (COLUMN + 2, j)),
+        load(sites, (COLUMN + 3, j)),
+    )
+
+
+@inlined
+def _times(a: tuple[Lanes, ...], b: tuple[Lanes, ...]) -> tuple[Lanes, ...]:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2], a[3] * b[3]
+
+
+@inlined
+def _add_products(cross: np.ndarray, pair: int, a: tuple[Lanes, ...], b: tuple[Lanes, ...]) -> None:
+    store(cross, pair, load(cross, pair) + a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3])
+
+
+@inlined
+def _apply_delayed(size: int, last: int, sites: np.ndarray, cross: np.ndarray) -> None:
+    """Apply the updates of the run of sites that ends at `last`."""
+    first = last - last % _DELAY
+    gain_a = load(sites, (GAIN, first))
+    gain_b = load(sites, (GAIN, first + 1)) if first + 1 <= last else splat(0.0)
+    gain_c = load(sites, (GAIN, first + 2)) if first + 2 <= last else splat(0.0)
+    gain_d = load(sites, (GAIN, first + 3)) if first + 3 <= last else splat(0.0)
+    gains = gain_a, gain_b, gain_c, gain_d
+    for j in range(size - 1, 0, -2):  # two rows at a time share the loads of the columns
+        upper, lower = _times(gains, _columns(sites, j)), _times(gains, _columns(sites, j - 1))
+        for m in range(j - 1):
+            columns = _columns(sites, m)
+            _add_products(cross, pair_index(j, m), upper, columns)
+            _add_products(cross, pair_index(j - 1, m), lower, columns)
+        _add_products(cross, pair_index(j, j - 1), upper, _columns(sites, j - 1))
+
+
 @helper
 def propagate(size: int, sweeps: int, sites: np.ndarray, cross: np.ndarray) -> Lanes:
     """Fit the sites from a cold start and return the log probability of the boxes.
@@ -94,21 +149,15 @@ def propagate(size: int, sweeps: int, sites: np.ndarray, cross: np.ndarray) -> L
             ratio = variance * old_precision
             step = (mean - load(sites, (MEAN, i))) * old_precision
             gain = (ratio - 1.0) * old_precision
-            for j in range(i):
-                store(sites, (COLUMN, j), load(cross, pair_index(i, j)))
-            store(sites, (COLUMN, i), load(sites, (VARIANCE, i)))
-            for j in range(i + 1, size):
-                store(sites, (COLUMN, j), load(cross, pair_index(j, i)))
-            pair = 0
+            store(sites, (GAIN, i), gain)
+            _load_column(size, i, sites, cross)
             for j in range(size):
-                entry = load(sites, (COLUMN, j))
-                scaled = gain * entry
+                entry = load(sites, (COLUMN + i % _DELAY, j))
                 add_to(sites, (MEAN, j), step * entry)
-                add_to(sites, (VARIANCE, j), scaled * entry)
-                for m in range(j):
-                    add_to(cross, pair + m, scaled * load(sites, (COLUMN, m)))
-                pair += j
+                add_to(sites, (VARIANCE, j), gain * entry * entry)
             store(sites, (VARIANCE, i), variance)
+            if i % _DELAY == _DELAY - 1 or i == size - 1:
+                _apply_delayed(size, i, sites, cross)
 
             shrinkage *= ratio
             if i % 16 == 15 or i == size - 1:

@@ -20,5 +20,5 @@ def helper(function: Callable[..., Any]) -> Any:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """Compile a small helper into its callers, so that its lanes stay in registers."""
-    return njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    """Compile a small helper into its callers, so that its lanes stay in registers. It cannot allocate."""
+    return njit(no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)(function)

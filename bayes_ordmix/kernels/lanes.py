@@ -62,7 +62,9 @@ def _define_operator(function: Any, instruction: str) -> None:
     @lower_builtin(function, _LanesType, types.Number)
     @lower_builtin(function, types.Number, _LanesType)
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return getattr(builder, instruction)(*_operands(context, builder, signature, args))
+        return getattr(builder, instruction)(
+            *_operands(context, builder, signature, args), flags=["contract"]
+        )
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():

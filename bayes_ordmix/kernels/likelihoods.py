@@ -17,7 +17,7 @@ _TASKS = 8
 
 def ep_seconds(size: Any) -> Any:
     """Return roughly what EP takes for one component and a pattern of this many answers."""
-    return 2e-8 * size + 1e-10 * size**3
+    return 2.6e-8 * size + 5.5e-11 * size**3
 
 
 class Components(NamedTuple):

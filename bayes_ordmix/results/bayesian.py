@@ -150,9 +150,12 @@ class BayesianFit(Fit, Presentation):
         problems a subsample corrects everyone's in-sample score, and ``subsampling_se`` gives its error.
         """
         found = self._pointwise
-        details = {
-            name: found.attrs[name] for name in ("subsample_size", "subsampling_se") if name in found.attrs
-        }
+        details = {}
+        if "subsampling_se" in found.attrs:
+            details = {name: found.attrs[name] for name in ("subsample_size", "subsampling_se")}
+            details["loo_subsample_observations"] = np.flatnonzero(
+                found["scored"].to_numpy().repeat(self.data.counts)
+            )
         return self._elpd("loo", pareto_k=found["pareto_k"].to_numpy(), **details)
 
     def waic(self) -> "ELPDData":

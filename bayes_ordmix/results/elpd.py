@@ -56,7 +56,10 @@ def make_elpd(
     scores = weights * pointwise[rows]
     good_k = reliable_pareto_k(n_samples)
     classes = {"loo": ELPDDataLOO, "waic": ELPDDataWAIC, "kfold": ELPDDataLOOKFold}
-    container = ELPDDataLOOSubsample if kind == "loo" and "subsample_size" in details else classes[kind]
+    container = classes[kind]
+    if "loo_subsample_observations" in details:
+        container = ELPDDataLOOSubsample
+        details["elpd_loo_approx"] = xr.DataArray(scores, coords, "person")
     return container(
         elpd=float(scores.sum()),
         se=float(np.sqrt(len(rows) * scores.var())),

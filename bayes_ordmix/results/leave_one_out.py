@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 MOST_STORED_SCORES = 40_000_000  # draws × persons: 320 MB
 _SCORING_SECONDS = 40.0  # nominal; past it draws are thinned, and then persons are subsampled
-_REFIT_SECONDS = 30.0
+_REFIT_SECONDS, _MOST_REFITS = 20.0, 40
 _LEAST_DRAWS, _LEAST_PERSONS, _MOST_SUBSAMPLED = 500, 200, 5000
 
 
@@ -127,10 +127,9 @@ class LeaveOneOut:
         table[:, rows] = results[:, unit_of_row]
         if self.subsampled:
             attrs |= self._extend_to_everyone(table)
-        names = ("in_sample", "loo", "waic", "pareto_k")
-        return xr.Dataset(
-            {name: ("row", values) for name, values in zip(names, table, strict=True)}, attrs=attrs
-        )
+        columns = dict(zip(("in_sample", "loo", "waic", "pareto_k"), table, strict=True))
+        columns["scored"] = (self.sample.pattern_of_row >= 0).astype(np.int8)
+        return xr.Dataset({name: ("row", values) for name, values in columns.items()}, attrs=attrs)
 
     def _relative_efficiency(self) -> float:
         """As ArviZ takes it: the mean over the posterior's quantities."""
@@ -154,7 +153,7 @@ class LeaveOneOut:
         fit, mode, stretch = self.fit, self.location.mode, self.location.stretch
         fitted, design = mode.target.sample, fit.model.coding.design(fit.data.other)
         draws = stretch.apply(self.positions[fit.mixtures.spread_out(_LEAST_DRAWS)])
-        n_refits = int(np.clip(_REFIT_SECONDS / (25 * mode.target.seconds + 0.15), 2, 200))
+        n_refits = int(np.clip(_REFIT_SECONDS / (25 * mode.target.seconds + 0.15), 2, _MOST_REFITS))
         scores = np.empty(len(rows))
 
         def refit(group: np.ndarray) -> None:

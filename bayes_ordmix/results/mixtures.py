@@ -1,14 +1,14 @@
 """Reported draws as plain arrays, whichever model they came from."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import xarray as xr
-from scipy.special import log_softmax
 
 from ..data import OrdinalData
-from ..kernels.boxes import standardize
+from ..kernels.boxes import padded_edges, standardize_edges
 from ..kernels.likelihoods import Components
 from ..model.covariates import CovariateCoding
 
@@ -73,11 +73,9 @@ class Mixtures:
         """Return the numbers of at most this many draws, evenly spaced."""
         return np.linspace(0, len(self), min(most, len(self)), endpoint=False).astype(int)
 
-    def variable_thresholds(self, draw: int) -> list[np.ndarray]:
-        """Return each variable's thresholds."""
-        return (
-            np.split(self.thresholds[draw], np.cumsum(self.n_cuts)[:-1]) * self.occasion_covariances.shape[2]
-        )
+    @cached_property
+    def _edges(self) -> np.ndarray:
+        return np.tile(padded_edges(self.thresholds, self.n_cuts), (1, self.occasion_covariances.shape[2], 1))
 
     def covariances(self, draw: int) -> np.ndarray:
         """Return the covariances of the variables, as (K, variables, variables)."""
@@ -92,5 +90,5 @@ class Mixtures:
         logits = self.logits[draw] + (
             covariates @ self.effects[draw].T if covariates.size else np.zeros((1, 1))
         )
-        scaled = standardize(self.variable_thresholds(draw), self.means[draw], self.covariances(draw))
-        return Components(log_softmax(logits, axis=1), *scaled)
+        scaled = standardize_edges(self._edges[draw], self.means[draw], self.covariances(draw))
+        return Components(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True), *scaled)

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from bayes_ordmix.inference.target import Target, make_likelihood
+from bayes_ordmix.model.layout import Layout, count_parameters
+from bayes_ordmix.model.priors import Priors
+from bayes_ordmix.model.sample import Sample
+from bayes_ordmix.model.structure import CORRELATIONS, VARIANCES, Structure
+
+SIZES = (2, 3, 5, 4)
+structures = st.builds(
+    Structure,
+    st.just(SIZES),
+    st.integers(2, 3),
+    st.integers(2, 4),
+    st.sampled_from(CORRELATIONS),
+    st.sampled_from(VARIANCES),
+    st.integers(1, 2),
+    st.integers(1, 2),
+    st.booleans(),
+)
+
+
+def target_of(structure, likelihood, n_covariates, rng):
+    codes = rng.integers(-1, np.tile(SIZES, structure.n_occasions), (30, structure.n_variables)).astype(
+        np.int8
+    )
+    sample = Sample.gather(codes, rng.normal(size=(30, n_covariates)), rng.uniform(0.5, 2, 30))
+    terms = make_likelihood(likelihood, sample, structure)
+    terms.sweeps = 8
+    return Target(Layout(structure, Priors(), n_covariates), sample, terms)
+
+
+@given(structures, st.sampled_from(["full", "pairwise"]), st.integers(0, 2), st.integers(0, 99))
+def test_gradient_matches_finite_differences(structure, likelihood, n_covariates, seed):
+    rng = np.random.default_rng(seed)
+    target = target_of(structure, likelihood, n_covariates, rng)
+    free = rng.normal(0, 0.2, target.layout.size)
+    expected = [(target(free + step)[0] - target(free - step)[0]) / 2e-4 for step in 1e-4 * np.eye(len(free))]
+    np.testing.assert_allclose(target(free)[1], expected, rtol=1e-4, atol=2e-3)
+
+
+@given(structures, st.integers(0, 99))
+def test_relabelling_changes_neither_prior_nor_likelihood(structure, seed):
+    rng = np.random.default_rng(seed)
+    target = target_of(structure, "full", 1, rng)
+    free = rng.normal(0, 0.3, target.layout.size)
+    moved = target.layout.permute(free, np.roll(np.arange(structure.n_components), 1))
+    assert not np.allclose(moved, free)
+    assert target(moved)[0] == pytest.approx(target(free)[0], abs=1e-7)
+
+
+@given(structures, st.integers(0, 99))
+def test_a_new_chart_describes_the_same_mixture(structure, seed):
+    layout = Layout(structure, Priors())
+    free = layout.draw_prior(np.random.default_rng(seed))
+    recentred, moved = layout.recentred(free)
+    for before, after in zip(layout.forward(free)[0], recentred.forward(moved)[0], strict=True):
+        np.testing.assert_allclose(after, before, atol=1e-6)
+
+
+@given(structures, st.integers(0, 99))
+def test_thresholds_give_each_item_the_margins_of_its_probits(structure, seed):
+    layout = Layout(structure, Priors())
+    free = layout.draw_prior(np.random.default_rng(seed))
+    at = layout.forward(free)[0]
+    cumulative = stats.norm.cdf(at.edges).reshape(
+        structure.n_components, structure.n_occasions, len(SIZES), -1
+    )
+    margins = np.einsum("k,ktic->ic", np.exp(at.log_weights[0]), cumulative) / structure.n_occasions
+    for item, raw in enumerate(np.split(free[-layout.n_thresholds :], np.cumsum(np.array(SIZES) - 1)[:-1])):
+        probits = np.cumsum(np.r_[raw[0], np.exp(raw[1:])])
+        np.testing.assert_allclose(margins[item, 1 : SIZES[item]], stats.norm.cdf(probits), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("correlations", "variances", "expected"),
+    [("zero", "equal", 20), ("zero", "varying", 26), ("equal", "equal", 26), ("varying", "varying", 44)],
+)
+def test_parameter_counts(correlations, variances, expected):
+    """10 thresholds, 2 weights and 8 means; 6 SDs, as the binary item has none; 6 correlations a matrix."""
+    assert count_parameters(Structure(SIZES, 1, 3, correlations, variances, 4, 1)) == expected

@@ -1,0 +1,154 @@
+import itertools
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import bayes_ordmix as bo
+from bayes_ordmix.results import leave_one_out
+from bayes_ordmix.results.scoring import predict_rows
+
+SIMPLE = {"correlations": "equal", "variances": "equal"}
+
+
+@pytest.fixture(scope="module")
+def fits(two_classes, nuts_fit, quick):
+    return {
+        "full": nuts_fit,
+        "pairwise": bo.LatentGMM(two_classes.data, 2, **SIMPLE, likelihood="pairwise").fit(**quick),
+        "zero": bo.LatentGMM(two_classes.data, 2, correlations="zero").fit(**quick),
+        "em": bo.EMBaseline(two_classes.data, 2).fit(random_seed=0, progressbar=False),
+    }
+
+
+def test_scores_sum_to_one_over_all_patterns(fits, two_classes):
+    patterns = pd.DataFrame(itertools.product(range(1, 5), repeat=4), columns=two_classes.data.items)
+    for fit in fits.values():
+        assert np.exp(fit.score_samples(patterns)).sum() == pytest.approx(1, abs=0.002)
+
+
+def test_three_way_scores_sum_to_one(quick):
+    fit = bo.ThreeWayGMM(bo.simulate.three_way_mixture(800, 3, 2, 3, 2, 1, 1, random_seed=0).data, 2).fit(
+        **quick
+    )
+    patterns = np.array(list(itertools.product(range(1, 4), repeat=6))).reshape(-1, 3, 2)
+    assert np.exp(fit.score_samples(patterns)).sum() == pytest.approx(1, abs=0.002)
+
+
+def test_stored_scores_are_scipys_rectangle_probabilities(nuts_fit):
+    draw = nuts_fit.posterior.isel(chain=1, draw=7)
+    cuts = np.pad(draw["thresholds"].to_numpy().reshape(4, 3), ((0, 0), (1, 1)), constant_values=(-20, 20))
+    for person, codes in enumerate(nuts_fit.data.codes[:5]):
+        lower, upper = cuts[range(4), codes], cuts[range(4), codes + 1]
+        parts = zip(draw["means"].to_numpy(), draw["covariances"].to_numpy(), strict=True)
+        boxes = [
+            stats.multivariate_normal(*part, seed=0, abseps=1e-7).cdf(upper, lower_limit=lower)
+            for part in parts
+        ]
+        stored = nuts_fit.idata["log_likelihood"]["responses"][1, 7, person]
+        assert float(stored) == pytest.approx(np.log(draw["weights"].to_numpy() @ boxes), abs=0.005)
+
+
+def test_loo_of_a_full_fit_is_arvizs_even_with_blank_rows(two_classes, nuts_fit, quick):
+    blank = bo.LatentGMM(two_classes.table.reindex(range(610)), 2, **SIMPLE).fit(**quick)
+    for fit in (nuts_fit, blank):
+        np.testing.assert_allclose(fit.loo().elpd_i, az.loo(fit.idata, pointwise=True).elpd_i, atol=1e-9)
+    assert blank.loo().n_data_points == 610
+
+
+@pytest.mark.parametrize("likelihood", ["full", "pairwise"])
+def test_penalties_match_brute_force_leave_one_out(quick, likelihood):
+    data = bo.simulate.ordinal_mixture(120, 4, 3, 2, 2.0, correlation=0.4, random_seed=3).data
+    fit = bo.LatentGMM(data, 1, likelihood=likelihood).fit(**quick, draws=100)
+    exact = fit.kfold(120).p
+    assert fit.loo().p == pytest.approx(exact, rel=0.15)
+    assert fit.waic().p == pytest.approx(exact, rel=0.15)
+
+
+def test_refits_agree_with_importance_sampling_where_that_is_sound(nuts_fit):
+    rows = np.arange(6)
+    refitted = nuts_fit._leave_one_out._by_refits(rows, np.ones(6))
+    np.testing.assert_allclose(refitted, nuts_fit.loo().elpd_i[rows], atol=0.03)
+
+
+def test_a_lone_outlier_is_scored_by_a_refit():
+    """With one item the posterior is Dirichlet, so leaving out a category's only person has a closed form."""
+    answers = pd.DataFrame({"q": [0] * 150 + [1] * 149 + [2]})
+    fit = bo.LatentGMM(answers, 1).fit(random_seed=0, progressbar=False)
+    assert float(fit._leave_one_out._by_refits(np.array([299]), np.ones(1))[0]) == pytest.approx(
+        np.log(1 / 302), abs=0.25
+    )
+    assert float(fit.loo().elpd_i[-1]) == pytest.approx(np.log(1 / 302), abs=0.4)
+    assert not fit.loo().warning
+
+
+def test_a_subsample_estimates_loo_within_its_stated_error(quick, monkeypatch):
+    model = bo.LatentGMM(bo.simulate.ordinal_mixture(3000, 8, random_seed=0).data, 3, correlations="zero")
+    whole = model.fit(**quick).loo()
+    monkeypatch.setattr(leave_one_out, "MOST_STORED_SCORES", 300_000)
+    part = model.fit(**quick).loo()
+    assert part.subsample_size < 1000
+    assert part.n_data_points == 3000
+    assert abs(part.elpd - whole.elpd) < 4 * part.subsampling_se
+
+
+@pytest.mark.parametrize("ic", ["loo", "waic"])
+def test_compare_ranks_by_unrounded_elpd(fits, ic):
+    table = bo.compare(fits, ic=ic)
+    assert table["elpd"].to_dict() == {name: getattr(fit, ic)().elpd for name, fit in fits.items()}
+    np.testing.assert_allclose(table["elpd_diff"], table["elpd"] - table["elpd"].max(), atol=1e-8)
+    assert table.loc["full", "elpd"] > table.loc["zero", "elpd"]
+    assert table["weight"].sum() == pytest.approx(1)
+
+
+def test_compare_aligns_by_index_and_refuses_other_data(two_classes, fits, quick):
+    def fit(table):
+        return bo.LatentGMM(table, 2, correlations="zero").fit(**quick)
+
+    table = two_classes.table
+    shuffled = table.sample(frac=1, random_state=0)
+    assert bo.compare({"a": fits["zero"], "b": fit(shuffled)})["dse"].max() < 1e-6
+    for other, message in (
+        (shuffled.reset_index(drop=True), "another order"),
+        (table[1:], "persons"),
+        (table.iloc[:, :3], "items"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            bo.compare({"a": fits["zero"], "b": fit(other)})
+
+
+def test_new_persons_are_matched_by_name_and_keep_their_index(nuts_fit, two_classes):
+    new = two_classes.table.head(5).iloc[:, ::-1].assign(extra="x").set_axis(list("abcde"))
+    assert list(nuts_fit.predict(new).index) == list("abcde")
+    np.testing.assert_allclose(nuts_fit.score_samples(new), nuts_fit.score_samples().head(5))
+
+
+def test_posterior_predictive_draws_reproduce_the_margins(nuts_fit):
+    idata = nuts_fit.sample_posterior_predictive(50, random_seed=0)
+    simulated = idata["posterior_predictive"]["responses"].mean(("chain", "draw", "person"))
+    np.testing.assert_allclose(simulated, idata["observed_data"]["responses"].mean("person"), atol=0.04)
+
+
+@pytest.mark.reference_data
+@pytest.mark.filterwarnings("ignore::bayes_ordmix.ConvergenceWarning")
+def test_phq9_scores_are_within_0_002_of_an_independent_integral(shared, quick):
+    data = bo.read(
+        shared / "data" / "nhanes_phq9_2017.csv", [f"DPQ0{n}0" for n in range(1, 10)], missing=[7, 9]
+    )
+    centre = bo.LatentGMM(data, 2).fit(**quick).mixtures.centre()
+    codes = data.codes[data.codes.min(axis=1) >= 0][:150]
+    patterns, counts = np.unique(codes, axis=0, return_counts=True)
+    cuts = np.pad(centre.thresholds.reshape(9, 3), ((0, 0), (1, 1)), constant_values=(-20, 20))
+    normals = [
+        stats.multivariate_normal(*part, seed=0, abseps=0, releps=1e-4, maxpts=50_000)
+        for part in zip(centre.means[0], centre.covariances(0), strict=True)
+    ]
+    boxes = [
+        [normal.cdf(cuts[range(9), row + 1], lower_limit=cuts[range(9), row]) for normal in normals]
+        for row in patterns
+    ]
+    expected = np.log(np.array(boxes) @ np.exp(centre.components(0, np.zeros((1, 0))).log_weights[0]))
+    found = predict_rows(centre, patterns, np.zeros((len(patterns), 0)), 0, None)[0]
+    assert abs(np.average(found - expected, weights=counts)) < 0.002

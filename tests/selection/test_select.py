@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayes_ordmix as bo
+from bayes_ordmix.inference.location import Location
+from bayes_ordmix.selection.choice import choose
+
+
+@pytest.fixture(scope="module")
+def three_classes():
+    return bo.simulate.ordinal_mixture(1000, 6, 4, 3, 5.0, random_seed=0).data
+
+
+@pytest.fixture(scope="module")
+def choice(three_classes, quick):
+    return bo.select(three_classes, range(2, 5), **quick)
+
+
+def test_the_true_model_is_chosen_against_one_correlated_class(choice):
+    table = choice.table
+    assert table.loc[table["chosen"], ["n_components", "correlations"]].to_numpy().tolist() == [[3, "zero"]]
+    assert table.loc[table["n_components"] == 1, "correlations"].tolist() == ["equal"]
+    assert len(table) == 13
+    assert choice.best.n_components == 3
+    np.testing.assert_allclose(table["elpd_diff"], table["elpd"] - table["elpd"].max(), atol=1e-8)
+
+
+def test_screened_scores_are_those_of_the_fit(choice):
+    row = choice.table[choice.table["chosen"]].iloc[0]
+    assert row["elpd"] == pytest.approx(choice.best.loo().elpd, abs=2)
+    assert row["waic"] == pytest.approx(choice.best.waic().elpd, abs=2)
+    highest = choice.best.model.maximum_log_likelihood(starts=2, random_seed=0)
+    assert row["bic"] == pytest.approx(row["n_parameters"] * np.log(1000) - 2 * highest, abs=2)
+
+
+def test_folds_stand_in_where_laplace_fails(choice, three_classes, quick, monkeypatch):
+    monkeypatch.setattr(Location, "is_nearly_normal", lambda *_: False)
+    with pytest.warns(bo.ConvergenceWarning):
+        row = bo.select(three_classes, 3, correlations="zero", variances="equal", **quick).table.iloc[-1]
+    assert row["status"] == "scored by folds"
+    assert row["elpd"] == pytest.approx(choice.best.loo().elpd, abs=0.5 * row["n_parameters"])
+
+
+def test_one_correlated_class_is_not_split(quick):
+    latent = np.random.default_rng(0).multivariate_normal(np.zeros(6), 0.5 + 0.5 * np.eye(6), 1500)
+    answers = pd.DataFrame(np.digitize(latent, [0.3, 1.0, 1.6]))
+    assert bo.select(answers, range(1, 6), correlations="zero", **quick).best.n_components == 1
+
+
+def test_unidentified_candidates_are_listed_as_skipped(quick):
+    table = bo.select(
+        bo.simulate.ordinal_mixture(500, 4, 2, 2, 5.0, random_seed=0).data, [2, 3], **quick
+    ).table
+    skipped = table[table["status"].str.startswith("skipped")]
+    assert set(table.index[table["n_components"] == 3]) <= set(skipped.index)
+    assert skipped["elpd"].isna().all()
+
+
+def test_cores_do_not_change_the_table(two_classes, quick):
+    one, two = (bo.select(two_classes.data, range(1, 4), cores=n, **quick).table for n in (1, 2))
+    pd.testing.assert_frame_equal(one, two, check_exact=True)
+
+
+def test_ranks_are_searched_on_three_way_data(quick):
+    chosen = []
+    for seed in range(4):
+        data = bo.simulate.three_way_mixture(600, 4, 3, 5, 3, 2, 1, random_seed=seed).data
+        options = bo.select(data, 3, correlations="varying", variances="varying", **quick).best.model.options
+        chosen.append((options["n_components"], options["item_rank"], options["occasion_rank"]))
+    assert chosen.count((3, 2, 1)) >= 3
+
+
+def test_the_rule_wants_a_gain_beyond_its_error_and_the_charge():
+    noise, ones = np.tile([1.0, -1.0], 50), np.ones(100)
+
+    def pick(gain, error, extra_parameters):
+        return choose(
+            np.array([0 * noise, gain / 100 + error / 10 * noise]),
+            np.array([5, 5 + extra_parameters]),
+            ones,
+            ones,
+        )
+
+    assert [pick(10, 5, 4), pick(10, 12, 4), pick(10, 5, 20)] == [1, 0, 0]
+
+
+def test_unknown_options_are_refused(two_classes):
+    for options, message in (
+        ({"covariance": "EEE"}, "covariance"),
+        ({"item_rank": 2}, "three-way"),
+        ({"n_components": []}, "empty"),
+    ):
+        with pytest.raises(bo.InputError, match=message):
+            bo.select(two_classes.data, **options)
