@@ -16,7 +16,7 @@ from scipy.stats import multivariate_normal
 
 import bayes_ordmix as bo
 from bayes_ordmix.inference.location import locate
-from bayes_ordmix.kernels.boxes import box_log_probabilities, corrected_log_probabilities, standardize
+from bayes_ordmix.kernels.boxes import box_log_probabilities, corrected_log_probabilities, standardize_edges
 from bayes_ordmix.kernels.likelihoods import Components, FullLikelihood
 from bayes_ordmix.model.pymc_graph import graph_at
 from bayes_ordmix.parallel import single_threaded_blas
@@ -56,7 +56,7 @@ def time_patterns() -> None:
     truth, codes = simulation.truth, np.unique(simulation.data.codes, axis=0)
     gaussians = list(truth.thresholds), truth.means, truth.covariances
     edges = np.pad(truth.thresholds, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
-    at = Components(np.log(truth.weights)[None], *standardize(edges, truth.means, truth.covariances))
+    at = Components(np.log(truth.weights)[None], *standardize_edges(edges, truth.means, truth.covariances))
     likelihood, n_boxes = FullLikelihood(codes, np.ones(len(codes))), len(codes) * len(truth.weights)
     some, items = codes[:: len(codes) // SCIPY_PATTERNS], np.arange(len(edges))
     normal = multivariate_normal(truth.means[0], truth.covariances[0], seed=0)

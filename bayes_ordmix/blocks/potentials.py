@@ -11,7 +11,7 @@ from pymc.pytensorf import constant_fold
 from ..data import OrdinalData
 from ..errors import InputError
 from ..inference.target import Target, make_likelihood
-from ..kernels.boxes import padded_edges, standardize
+from ..kernels.boxes import padded_edges, standardize_edges
 from ..kernels.likelihoods import Components
 from ..model.layout import Layout
 from ..model.sample import Sample, row_frequencies
@@ -46,7 +46,7 @@ class NaturalLayout(Layout):
     def forward(self, free: np.ndarray, covariates: Any = None) -> tuple[Components, Any]:
         weights, means, covariances, thresholds = split(free, self.parts)
         by_variable = np.tile(padded_edges(thresholds, self._n_cuts), (self.structure.n_occasions, 1))
-        edges, correlations = standardize(by_variable, means, covariances)
+        edges, correlations = standardize_edges(by_variable, means, covariances)
         if not self.structure.correlated:
             correlations = np.zeros((len(weights), 0))
         elif not correlations.size:  # correlations that happen to be zero still have slopes
