@@ -31,7 +31,7 @@ def selection(choice: "Selection", *, ax: Axes | None = None) -> Axes:
         gaps, errors = own["elpd_diff"], own["dse"]
         ax.vlines(places[best], (gaps - errors)[best], (gaps + errors)[best], color=look["color"])
         handles += ax.plot(places[best], gaps[best], **look)
-        ax.plot(places.drop(best), gaps.drop(best), **look | {"linestyle": "none", "alpha": 0.4})
+        ax.plot(places.drop(best), gaps.drop(best), **style.series_style(number, linestyle="none", alpha=0.4))
         names.append("{} correlations, {} variances".format(*family))
         if own["chosen"].any():
             chosen = places[own["chosen"]], gaps[own["chosen"]]

@@ -66,7 +66,7 @@ def trajectories(
     ci_prob: float = 0.9,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot each class's mean over the occasions, averaged over `items`. The options are those of `profiles`."""
+    """Plot each class's mean over the occasions, averaged over `items`; options as in `profiles`."""
     data, occasions = fit.data, fit.data.occasions
     if occasions is None:
         raise InputError("Trajectories need data with occasions. Use plots.profiles.")

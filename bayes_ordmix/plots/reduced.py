@@ -64,11 +64,12 @@ def persons(
         style.label_rows(ax, names)
     handles = []
     for k, centre in enumerate(centres):
-        look = style.series_style(k) | {"linestyle": "none"}
-        ax.plot(*points[assigned == k].T, **look | {"markersize": 3.5, "alpha": 0.45, "markeredgewidth": 0.5})
+        look = style.series_style(k, linestyle="none", markersize=3.5)
+        ax.plot(*points[assigned == k].T, **look, alpha=0.45, markeredgewidth=0.5)
         edge = "black" if look["markerfacecolor"] == look["color"] else look["color"]
-        handles += ax.plot(*centre, **look | {"markersize": 11, "markeredgecolor": edge, "zorder": 3})
-    for name_axis, place in zip((ax.set_xlabel, ax.set_ylabel), shown, strict=False):
-        name_axis("Item factor {}, occasion factor {}".format(*available[place]))
+        look["markersize"] = 11
+        handles += ax.plot(*centre, **look, markeredgecolor=edge, zorder=3)
+    for axis, place in zip((ax.xaxis, ax.yaxis), shown, strict=False):
+        axis.set_label_text("Item factor {}, occasion factor {}".format(*available[place]))
     style.side_legend(ax, handles, names)
     return ax

@@ -59,7 +59,7 @@ def variable_names(data: OrdinalData) -> list[str]:
     return [f"{item} @ {plain(when)}" for when in data.occasions for item in item_names(data)]
 
 
-def series_style(number: int) -> dict[str, Any]:
+def series_style(number: int, **changes: Any) -> dict[str, Any]:
     """Return a colour, marker and dash that differ in at least two ways for the first 16 series."""
     lap, place = divmod(number, len(COLOURS))
     return {
@@ -68,7 +68,7 @@ def series_style(number: int) -> dict[str, Any]:
         "markerfacecolor": "white" if lap % 2 else COLOURS[place],
         "linestyle": "--" if lap % 2 else "-",
         "markersize": 5,
-    }
+    } | changes
 
 
 def offsets(count: int, spread: float = 0.7) -> np.ndarray:
@@ -97,7 +97,7 @@ def interval_rows(
     ax = canvas(ax, 6.5, max(1.2 + row_height * len(labels), 1 + 0.23 * len(series)), labels)
     handles = []
     for number, (own, shift) in enumerate(zip(summaries, offsets(len(summaries)), strict=True)):
-        style, rows = series_style(number) | {"linestyle": "none"}, np.arange(len(labels)) + shift
+        style, rows = series_style(number, linestyle="none"), np.arange(len(labels)) + shift
         ax.hlines(rows, own[:, 2], own[:, 3], color=style["color"], linewidth=1.3)
         handles += ax.plot(own[:, 0], rows, **style)
     label_rows(ax, labels)

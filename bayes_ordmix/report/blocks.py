@@ -58,7 +58,7 @@ def _cell(value: Any, digits: int) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else ""
     if isinstance(value, float | np.floating):
-        return f"{value:z,.{digits}f}" if abs(value) < 1e12 else f"{value:.3g}"
+        return f"{value:z,.{digits}f}" if abs(float(value)) < 1e12 else f"{value:.3g}"
     return f"{value:,}" if isinstance(value, int | np.integer) else str(value)
 
 

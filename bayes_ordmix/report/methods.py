@@ -39,7 +39,7 @@ def methods_paragraph(fit: "BayesianFit", selection: "Selection | None") -> str:
         if structure.item_rank:
             sentences.append(
                 f"Class means had a Tucker2 structure of item rank {structure.item_rank} and occasion rank "
-                f"{structure.occasion_rank}, {'with' if structure.intercept else 'without'} a common intercept."
+                f"{structure.occasion_rank}, with {'a' if structure.intercept else 'no'} common intercept."
             )
     if "covariate_effects" in fit.posterior:
         names = ", ".join(fit.model.coding.levels)
@@ -57,8 +57,8 @@ def methods_paragraph(fit: "BayesianFit", selection: "Selection | None") -> str:
         sentences.append(f"Inference allowed for the survey's {' and '.join(design)}.")
     chains, draws = fit.posterior.sizes["chain"], fit.posterior.sizes["draw"]
     sentences.append(
-        f"The posterior was sampled by NUTS ({chains} × {draws:,} draws kept; largest R-hat {found.r_hat:.3f}, "
-        f"least bulk effective sample size {found.ess_bulk:,.0f})."
+        f"The posterior was sampled by NUTS ({chains} × {draws:,} draws kept; largest R-hat "
+        f"{found.r_hat:.3f}, least bulk effective sample size {found.ess_bulk:,.0f})."
         if found.method == "nuts"
         else f"The posterior was approximated by Laplace's method ({chains * draws:,} draws)."
     )

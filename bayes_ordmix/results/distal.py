@@ -172,7 +172,7 @@ class _SamplingUnits:
         )
 
     def covariance(self, contributions: np.ndarray) -> np.ndarray:
-        """Return the covariance of the sums of contributions, which are (quantities, rows) and sum to zero."""
+        """Return the covariance of the sums of contributions (quantities, rows), which are zero."""
         totals = np.array([np.bincount(self.unit_of_row, own, len(self.copies)) for own in contributions])
         centres = np.array([np.bincount(self.strata, own) for own in totals]) / np.maximum(self.sizes, 1)
         centres[:, self.sizes == 1] = 0  # a lone cluster is compared with all the others

@@ -116,7 +116,7 @@ class Presentation:
         return reduction.positions(self._fit, data if new is None else data.encode(new))
 
     def item_checks(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
-        """Return the ``observed`` share of each answer, beside its predictive distribution in a new sample."""
+        """Return the ``observed`` share of each answer, beside its posterior predictive distribution."""
         return residuals.item_checks(self._fit, ci_prob)
 
     def bivariate_residuals(self) -> pd.DataFrame:

@@ -85,7 +85,7 @@ def bivariate_residuals(fit: "BayesianFit") -> pd.DataFrame:
 
     pairs, names = np.triu_indices(len(sizes), 1), np.array(data.variables, dtype=object)
     return pd.DataFrame(
-        [check(first, second) for first, second in zip(*pairs, strict=True)],
+        [check(*pair) for pair in np.transpose(pairs).tolist()],
         pd.MultiIndex.from_arrays([names[own] for own in pairs], names=["item", "item_2"]),
         ["residual", "observed_correlation", "expected_correlation"],
         dtype=float,
