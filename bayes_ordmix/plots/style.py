@@ -48,9 +48,11 @@ def plain(label: Any) -> str:
 
 
 def item_names(data: OrdinalData) -> list[str]:
-    """Return the items' labels if these tell them apart, and otherwise their names."""
+    """Return whichever tells the items apart once shortened: labels, names or numbered names."""
     labels = [plain(data.item_labels.get(item) or item) for item in data.items]
-    return labels if len(set(labels)) == len(labels) else [plain(item) for item in data.items]
+    names = [plain(item) for item in data.items]
+    numbered = [f"{number}. {name}" for number, name in enumerate(names, 1)]
+    return next(own for own in (labels, names, numbered) if len(set(own)) == len(own))
 
 
 def variable_names(data: OrdinalData) -> list[str]:
@@ -128,7 +130,7 @@ def pair_matrix(ax: Axes | None, values: np.ndarray, labels: Sequence[str], key:
     matrix.T[np.triu_indices(size, 1)] = values
     side = float(np.clip(0.45 * size, 3, 8))
     ax = canvas(ax, side + 1.6, side + 0.6, labels)
-    image = ax.imshow(matrix, interpolation="nearest", **colours)
+    image = ax.imshow(matrix, interpolation="nearest", aspect="auto", **colours)
     ax.figure.colorbar(image, ax=ax, label=key, shrink=0.7)
     shown = range(0, size, -(-size // _MOST_MATRIX_LABELS))
     ax.set_yticks(shown, [f"{labels[row]}  ({row + 1})" for row in shown], fontsize=9)
