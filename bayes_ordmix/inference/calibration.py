@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtri, stdtrit
 
 from ..data import OrdinalData
 from ..model.sample import row_frequencies
@@ -59,6 +60,7 @@ def calibrate(mode: Mode, data: OrdinalData, rng: np.random.Generator) -> Stretc
         whiten = mode.whitening
         effect = np.sum(whiten * (design @ whiten)) / np.sum(whiten * (scores @ whiten))
         scores = (degrees * design + _PRIOR_CLUSTERS * effect * scores) / (degrees + _PRIOR_CLUSTERS)
+        scores *= (stdtrit(degrees + _PRIOR_CLUSTERS, 0.95) / ndtri(0.95)) ** 2  # J itself is an estimate
     return stretch_from(mode.free, mode.whitening, scores + prior_precision(mode.target.layout, mode.free))
 
 

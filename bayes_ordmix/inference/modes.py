@@ -19,8 +19,9 @@ _SAME_MODE = 0.5  # nats
 _CONTENDER = 60  # modes further below the best than this many of those are not polished
 _POLISHED_MODES = 3
 _GROWTH = 12
-_MOST_ROUNDS = 25
-_CHEAP_HESSIAN, _DEAR_HESSIAN = 0.05, 90.0  # nominal seconds
+_SEARCH_ROUNDS, _MOST_ROUNDS = 4, 12
+_MOST_FOR_NEWTON = 2500  # parameters; outer products precondition a pairwise target poorly
+_DEAR_HESSIAN = 90.0  # nominal seconds
 _SEARCH_SECONDS = 50.0  # nominal; a dear problem gets fewer starts, and fewer modes polished
 _CALLS_PER_CLIMB = 100
 
@@ -78,11 +79,11 @@ def climb(target: Target, free: np.ndarray, tolerance: float = 0.1, rounds: int 
         layout, free = target.layout.recentred(free)
         target = replace(target, layout=layout)
         whitening = rough_whitening(target, free)
-        if pairwise and number > 0 and target.seconds * layout.size < _CHEAP_HESSIAN * number**2:
+        if pairwise and number > 0 and layout.size < _MOST_FOR_NEWTON:
             whitening = exact_whitening(target, free, whitening)[0]
         before = value
         free, value, flat = ascend(target, free, whitening, 30 + 10 * number, tolerance)
-        if value - before < tolerance**2 or (flat and not pairwise and not layout.reduces):
+        if value - before < tolerance**2 or (flat and not layout.reduces and (number > 0 or not pairwise)):
             break
     return Mode(target, free, value, whitening)
 
@@ -114,6 +115,8 @@ def default_starts(target: Target) -> int:
     seconds = target.seconds * _CALLS_PER_CLIMB
     if target.likelihood.name == "full":
         seconds *= min(1.0, _search_size(target) / len(target.sample.codes))
+    else:
+        seconds += _SEARCH_ROUNDS * target.seconds * target.layout.size
     return min(wanted, max(2, int(_SEARCH_SECONDS / (seconds + 1e-10 * target.layout.size**3))))
 
 
@@ -140,7 +143,7 @@ def search(
 
     def run(partition: np.ndarray) -> tuple[Mode, int]:
         layout, free = maker.start(target.layout, partition)
-        mode = climb(replace(rough, layout=layout), free, tolerance=0.3)
+        mode = climb(replace(rough, layout=layout), free, tolerance=0.3, rounds=_SEARCH_ROUNDS)
         progress.advance()
         return mode, 1
 

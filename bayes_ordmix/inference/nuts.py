@@ -16,7 +16,7 @@ _STATS = {
     "step_size": "step_size",
     "mean_tree_accept": "acceptance_rate",
 }
-_MOST_DEPTH = 8  # a whitened posterior that needs over 256 steps a draw is beyond help
+_MOST_DEPTH = 7  # a whitened posterior that needs over 128 steps a draw is beyond help
 
 
 class Chain:

@@ -1,7 +1,9 @@
 """Posterior draws around a located mode, by NUTS or from the Laplace approximation."""
 
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -12,17 +14,21 @@ from ..parallel import thread_map
 from ..progress import Progress
 from .diagnostics import LEAST_ESS, MOST_R_HAT, mixing, mixing_problems
 from .location import WEAK_PAIRS, Location
+from .metric import Metric
 from .nuts import Chain
 from .relabel import relabel
 
 FIRST_DRAWS = 600  # per chain
 KEPT_DRAWS = 1500  # per chain; longer runs are thinned
 DEFAULT_TUNE = 150
-_MOST_DRAWS = 8000
+_MOST_DRAWS = 30_000
 _PATIENCE_SECONDS = 900.0  # nominal, over all chains; past it no more draws are added
 _OUT_OF_REACH_SECONDS = 7200.0
-_TARGET_ACCEPT = (0.8, 0.93, 0.99)  # the next is tried after divergences
+_PILOT_DRAWS, _METRIC_DRAWS = 150, 2400
+_MOST_RESTARTS, _WORTHWHILE_CHANGE = 4, 1.6
+_TARGET_ACCEPT = (0.8, 0.9, 0.96, 0.99)  # the next is tried after divergences
 _MOST_SPREAD = 2.5  # of raw draws about the mode, in SDs there; the stretch would magnify a larger one
+_BEYOND_HOPE = 4.0  # chains stop at once if they would need this many times the limit
 
 Labeller = Callable[[np.ndarray], xr.Dataset]
 
@@ -69,63 +75,78 @@ def nuts(
     cores: int | None,
     progress: Progress,
 ) -> Run:
-    """Sample the raw target and stretch the draws. Without `draws`, go on until the checks pass."""
-    target, stretch = location.mode.target, location.stretch
-    centre, axes = stretch.centre, stretch.axes
+    """Sample the raw target and stretch the draws. Without `draws`, go on until the checks pass.
 
-    def density(position: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = target(centre + axes @ position)
-        return value, gradient @ axes
-
-    step_seconds = _step_seconds(location)
+    Chains start again from where they are, with a learnt metric, if that promises to mix much better,
+    and with smaller steps after a divergence.
+    """
+    size, structure = len(location.mode.free), location.mode.target.layout.structure
     hopeless = WEAK_PAIRS in location.problems  # more draws would not make it trustworthy
-    most_draws = draws or (
-        FIRST_DRAWS if hopeless else min(_MOST_DRAWS, MAX_STORED_VALUES // (chains * len(centre)))
-    )
-    structure, spent = target.layout.structure, 0.0
+    first = draws or FIRST_DRAWS
+    most = first if draws or hopeless else min(_MOST_DRAWS, MAX_STORED_VALUES // (chains * size))
     room = MAX_STORED_VALUES // (2 * chains * structure.n_components * structure.n_variables**2)
     kept = draws or max(min(KEPT_DRAWS, room), 100)
-    for target_accept in _TARGET_ACCEPT:
-        starts, seeds = (
-            0.7 * rng.standard_normal((chains, len(centre))),
-            rng.integers(2**63, size=chains).tolist(),
-        )
-        running = [
-            Chain(density, start, seed, tune, most_draws, target_accept, progress.advance)
-            for start, seed in zip(starts, seeds, strict=True)
-        ]
-        may_restart = target_accept != _TARGET_ACCEPT[-1] and not hopeless
-        try:
-            done, wanted = -tune, draws or FIRST_DRAWS
-            while wanted > done:
-                progress.stage("Sampling" if done < 0 else "Sampling on", chains * (wanted - done))
-                taken = thread_map(lambda chain, n=wanted: chain.take(n), running, cores)  # type: ignore[misc]
-                trace = {name: np.array([own[name] for own in taken]) for name in taken[0]}
-                draw_seconds = step_seconds * chains * trace["n_steps"].mean()
-                spent += draw_seconds * (wanted - done)
-                affordable = (_PATIENCE_SECONDS - spent) / draw_seconds
-                restart = (
-                    may_restart
-                    and trace["diverging"].any()
-                    and affordable > 2 * (tune + (draws or FIRST_DRAWS))
+    metric, starts = Metric(np.zeros(size), np.eye(size)), 0.7 * rng.standard_normal((chains, size))
+    accepts, patience = list(_TARGET_ACCEPT), _PATIENCE_SECONDS
+    restarts = 0 if hopeless else _MOST_RESTARTS
+
+    while True:
+        density = _density(location, metric)
+        seeds = rng.integers(2**63, size=chains).tolist()
+        with ExitStack() as stack:
+            running = [
+                stack.enter_context(
+                    closing(Chain(density, start, seed, tune, most, accepts[0], progress.advance))
                 )
-                if restart:
-                    break
-                progress.stage("Checking")
-                run = _checked(location, label, trace, -(-wanted // kept), cores)
-                done, wanted = wanted, _next_length(run, wanted, min(most_draws, wanted + affordable))
-        finally:
-            for chain in running:
-                chain.close()
-        if not restart:
-            break
-    return run
+                for start, seed in zip(metric.points(starts), seeds, strict=True)
+            ]
+            done, wanted = -tune, min(first, _PILOT_DRAWS) if restarts == _MOST_RESTARTS else first
+            while True:
+                progress.stage("Sampling", chains * (wanted - done))
+                taken = thread_map(methodcaller("take", wanted), running, cores)
+                trace = {name: np.array([own[name] for own in taken]) for name in taken[0]}
+                points, trace["position"] = trace["position"], metric.positions(trace["position"])
+                draw_seconds = _step_seconds(location) * chains * trace["n_steps"].mean()
+                patience -= draw_seconds * (wanted - done)
+                done, wanted = wanted, first
+                if done >= first:
+                    progress.stage("Checking")
+                    run = _checked(location, label, trace, -(-done // kept), cores)
+                    wanted = _next_length(run, done, min(most, done + patience / draw_seconds))
+                diverged = trace["diverging"].any() and len(accepts) > 1
+                slow = done < first or (wanted > 2 * done and done <= 3 * first)
+                if (
+                    restarts
+                    and (diverged or slow)
+                    and patience > 2 * draw_seconds * (tune + max(done, first))
+                ):
+                    points = points.reshape(-1, size)[:: max(1, chains * done // _METRIC_DRAWS)]
+                    gradients = np.array([own[1] for own in thread_map(density, points, cores)])
+                    adapted = metric.adapted(points, gradients)
+                    if diverged or adapted.change > _WORTHWHILE_CHANGE:
+                        break
+                if wanted == done:
+                    return run
+        metric, starts, restarts = adapted, trace["position"][:, -1], restarts - 1
+        accepts = accepts[1:] if diverged else accepts
+
+
+def _density(location: Location, metric: Metric) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
+    """Return the raw target in the sampler's coordinates."""
+    target, stretch = location.mode.target, location.stretch
+    centre, axes = stretch.apply(metric.shift, 0), stretch.axes @ metric.scales
+
+    def density(point: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = target(centre + axes @ point)
+        return value, gradient @ axes
+
+    return density
 
 
 def _next_length(run: Run, draws: int, most: float) -> int:
     """Return how long the chains must be for the checks to pass, within the limit; `draws` if they do."""
     shortfall = max(LEAST_ESS / run.measures["ess_bulk"], (run.measures["r_hat"] - 1) / (MOST_R_HAT - 1))
-    if not shortfall > 1 or WEAK_PAIRS in run.problems:
+    if not shortfall > 1 or draws * shortfall > _BEYOND_HOPE * most or WEAK_PAIRS in run.problems:
         return draws
     return max(int(min(draws * min(1.2 * shortfall, 3.0), most)), draws)
 

@@ -6,12 +6,26 @@ A lane is a response pattern. EP replaces each side of the pattern's box by a Ga
 import numpy as np
 
 from .jit import helper, inlined, kernel
-from .lanes import WIDTH, Lanes, add_to, load, maximum, splat, sqrt, store, total, workspace
+from .lanes import (
+    WIDTH,
+    Lanes,
+    add_to,
+    load,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    total,
+    where_less,
+    workspace,
+)
 from .normal import exp, interval, log, truncated_moments
 
 # Rows of the `sites` workspace, which holds one value per variable and lane.
 LOWER, UPPER, PRECISION, SHIFT, MEAN, VARIANCE, SLOPE_LOWER, SLOPE_UPPER, GAIN, COLUMN = range(10)
 _DELAY = 4  # sites whose rank-one updates are applied together, in one pass over the covariances
+_FAILED = -1e9
 SITE_ROWS = COLUMN + _DELAY
 
 
@@ -164,6 +178,7 @@ def propagate(size: int, sweeps: int, sites: np.ndarray, cross: np.ndarray) -> L
                 log_probability += 0.5 * log(shrinkage)
                 shrinkage = splat(1.0)
 
+    soundness = splat(1.0)
     for i in range(size):
         cavity_mean, scale, share, lower, upper = cavity(sites, i)
         mass, exponent, at_lower, at_upper = interval(lower, upper)
@@ -171,7 +186,9 @@ def propagate(size: int, sweeps: int, sites: np.ndarray, cross: np.ndarray) -> L
         log_probability += exponent + 0.5 * (log(mass * mass / share) + cavity_mean * slope)
         store(sites, (SLOPE_LOWER, i), -1.0 * at_lower * scale)
         store(sites, (SLOPE_UPPER, i), at_upper * scale)
-    return log_probability
+        soundness = minimum(soundness, minimum(share, 1e9 * load(sites, (VARIANCE, i))))
+    # Absurd parameters exhaust the digits of a cavity; an optimiser must not mistake the result for a peak.
+    return where_less(1e-10, soundness, where_less(log_probability, 1e-3, log_probability, _FAILED), _FAILED)
 
 
 @helper

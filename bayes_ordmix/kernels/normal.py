@@ -122,4 +122,5 @@ def truncated_moments(lower: Lanes, upper: Lanes, at_lower: Lanes, at_upper: Lan
     """Mean and variance of the standard normal between two bounds, given `interval`'s ratios."""
     mean = at_lower - at_upper
     variance = 1.0 + lower * at_lower - upper * at_upper - mean * mean
-    return mean, minimum(maximum(variance, 1e-8), 1.0)
+    widest = minimum((upper - lower) * (upper - lower) / 12.0, 1.0)  # holds where the above cancels
+    return minimum(maximum(mean, lower), upper), maximum(minimum(variance, widest), 1e-8)

@@ -149,7 +149,8 @@ class MixtureModel(ABC):
             Where NUTS would take hours and `draws` is not given, the approximation is used, with a warning.
         draws : int, optional
             Draws per chain. By default NUTS takes 600 and goes on until R-hat is at most 1.01 and the
-            effective sample size at least 400, up to 8000, keeping at most 1500; Laplace takes 250.
+            effective sample size at least 400, up to 30,000 or about a quarter of an hour of processor
+            time, keeping at most 1500; Laplace takes 250.
         tune : int, optional
             Tuning steps per chain; 150 by default, as the posterior is whitened first.
         chains : int

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MAX_LEVELS = 50
+_FEW_NUMBERS = 5  # text with more distinct numbers than this may be a measurement with a stray cell
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,13 @@ def _as_text(column: pd.Series) -> pd.Series:
 def _levels(name: str, column: pd.Series) -> list[str] | None:
     if column.dtype.kind in "iuf":
         return None
+    numbers = pd.to_numeric(_as_text(column), errors="coerce")
+    if not isinstance(column.dtype, pd.CategoricalDtype) and numbers.nunique() > _FEW_NUMBERS:
+        odd = column[numbers.isna().to_numpy()].unique().tolist()
+        raise InputError(
+            f"The covariate {name!r} holds numbers as text{f', and {listing(odd)}' if odd else ''}. "
+            "Make it numeric, or make it categorical if its values are groups."
+        )
     ordered = (
         column.sort_values()
         if isinstance(column.dtype, pd.CategoricalDtype)

@@ -1,0 +1,60 @@
+"""What the benchmark commands share: the real data sets, timing, and replication over processes."""
+
+import resource
+import time
+import warnings
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+from joblib import Parallel, delayed
+
+import bayes_ordmix as bo
+
+
+def real_data(folder, name, complete=False):
+    """Read "phq9", "bfi", "biopsy", "two_waves" or "gss_panel" from a folder of the public files."""
+    folder = Path(folder)
+    if name == "phq9":
+        data = bo.read(folder / "nhanes_phq9_2017.csv", [f"DPQ0{n}0" for n in range(1, 10)], missing=[7, 9])
+    elif name == "bfi":
+        data = bo.read(folder / "bfi.csv", [f"{scale}{n}" for scale in "NE" for n in range(1, 6)])
+    elif name == "biopsy":
+        data = bo.OrdinalData(pd.read_csv(folder / "wisconsin_biopsy.csv").drop(columns="class"))
+    elif name == "two_waves":
+        data = bo.read(folder / "phq9_gad7_2wave_long.csv", id="id", occasion="time")
+    else:
+        table = pd.read_csv(folder / "gss_panel2010_confidence_long.csv").sort_values(["id", "wave"])
+        data = bo.OrdinalData(table, list(table.filter(regex="^con")), id="id", occasion="wave")
+    return data.take(data.codes.min(axis=1) >= 0) if complete else data
+
+
+@contextmanager
+def timed():
+    """Yield a dict that receives the block's wall and CPU seconds, and the process's peak memory."""
+    measured, wall, cpu = {}, time.perf_counter(), time.process_time()
+    yield measured
+    measured |= {"wall_s": time.perf_counter() - wall, "cpu_s": time.process_time() - cpu}
+    measured["peak_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def show(**entries):
+    print(
+        ", ".join(
+            f"{key} {value:.5g}" if isinstance(value, float) else f"{key} {value}"
+            for key, value in entries.items()
+        ),
+        flush=True,
+    )
+
+
+def _quietly(function, task):
+    with warnings.catch_warnings(action="ignore"):
+        return function(*task)
+
+
+def replicate(function, tasks, workers, minutes=None):
+    """Return `function(*task)` for each task in order, or for as many as start within the time."""
+    deadline = time.monotonic() + 60 * (minutes or 1e9)
+    timely = (delayed(_quietly)(function, task) for task in tasks if time.monotonic() < deadline)
+    return Parallel(workers, pre_dispatch="n_jobs", batch_size=1)(timely)
