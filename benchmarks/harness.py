@@ -4,6 +4,7 @@ import resource
 import time
 import warnings
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -56,5 +57,7 @@ def _quietly(function, task):
 def replicate(function, tasks, workers, minutes=None):
     """Return `function(*task)` for each task in order, or for as many as start within the time."""
     deadline = time.monotonic() + 60 * (minutes or 1e9)
-    timely = (delayed(_quietly)(function, task) for task in tasks if time.monotonic() < deadline)
+    timely = (
+        delayed(_quietly)(function, task) for task in takewhile(lambda _: time.monotonic() < deadline, tasks)
+    )
     return Parallel(workers, pre_dispatch="n_jobs", batch_size=1)(timely)

@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
 from ..data import OrdinalData
+from ..data.sampling_units import SamplingUnits
 from ..model.sample import row_frequencies
 from .curvature import prior_precision, score_covariance
 from .modes import Mode
@@ -66,28 +67,12 @@ def calibrate(mode: Mode, data: OrdinalData, rng: np.random.Generator) -> Stretc
 
 def _design_covariance(target: Target, free: np.ndarray, data: OrdinalData) -> tuple[np.ndarray, int]:
     """Return J between clusters within strata, drawn with replacement, and its degrees of freedom."""
-    pattern_of_row, weights = target.sample.pattern_of_row, row_frequencies(data)
-    rows = np.repeat(np.arange(len(weights)), data.counts)
-    units = (
-        np.arange(len(rows))
-        if data.cluster is None
-        else np.unique(data.cluster[rows], return_inverse=True)[1]
-    )
-    strata = np.zeros(units.max() + 1, int)
-    if data.strata is not None:
-        strata[units] = np.unique(data.strata[rows], return_inverse=True)[1]
-    used = pattern_of_row[rows] >= 0  # the others still count as units, with a score of zero
-    entries = (weights[rows] / data.counts[rows])[used], (units[used], pattern_of_row[rows][used])
-    membership = sparse.csc_array(entries, shape=(len(strata), len(target.sample.codes)))
-    totals = np.zeros((len(strata), len(free)))
+    pattern_of_row = target.sample.pattern_of_row
+    rows = np.flatnonzero(pattern_of_row >= 0)
+    units = SamplingUnits(data, rows)
+    entries = row_frequencies(data)[rows], (units.unit_of_row, pattern_of_row[rows])
+    membership = sparse.csc_array(entries, shape=(len(units.copies), len(target.sample.codes)))
+    totals = np.zeros((len(units.copies), len(free)))
     for patterns, gradients in target.pattern_gradients(free):
         totals += membership[:, patterns] @ gradients
-
-    sizes = np.bincount(strata)
-    centres = np.zeros((len(sizes), len(free)))
-    np.add.at(centres, strata, totals)
-    centres /= sizes[:, None]
-    centres[sizes == 1] = totals.mean(axis=0)  # a lone cluster is compared with all the others
-    totals -= centres[strata]
-    totals *= np.sqrt(sizes / np.maximum(sizes - 1, 1))[strata, None]
-    return totals.T @ totals, int(np.maximum(sizes - 1, 1).sum())
+    return units.covariance_of_totals(totals.T), units.degrees

@@ -12,6 +12,7 @@ from .target import Tilt
 _SWEEPS = (2, 3, 4, 6, 9)
 _GRADIENT_ERROR = 0.1  # in standard deviations: about the energy error that it adds to a NUTS trajectory
 _HARMLESS_BIAS = 1.0  # nats over all persons; it changes by a small part of that across the posterior
+_TRUSTED_SDS = 2.5  # the correction rises no further than it does across the posterior
 
 
 def refine(mode: Mode, cores: int | None) -> Mode:
@@ -51,10 +52,12 @@ def _remove_bias(mode: Mode, cores: int | None) -> Mode:
         layout.backward(
             accurate[None], sample.covariates, at, state, accurate_slopes(likelihood, at, log_boxes, cores)
         )
-        # The bias cannot fall by more than it is, and a line with no limit would make false modes far away.
-        target = replace(target, tilt=Tilt(free, accurate - mode.target(free)[1], abs(bias)))
+        slope = accurate - mode.target(free)[1]
+        target = replace(target, tilt=Tilt(free, slope, abs(bias), abs(bias)))
         pull = np.linalg.norm(target(free)[1] @ mode.whitening)
         free = ascend(target, free, mode.whitening, 50, 0.05)[0]
+        spread = float(np.linalg.norm(slope @ mode.whitening))  # the line's SD over the posterior
+        target = replace(target, tilt=Tilt(free, slope, abs(bias), min(abs(bias), _TRUSTED_SDS * spread)))
         if pull < 1.0:
             break
     return replace(mode, target=target, free=free)

@@ -38,15 +38,21 @@ def nominal_seconds(name: str, sample: Sample, structure: Structure) -> float:
 
 @dataclass(frozen=True)
 class Tilt:
-    """What EP misses, as a function of the free parameters: linear near `centre`, and never above `reach`."""
+    """What EP misses, as a function of the free parameters: linear near `centre`, and levelling off.
+
+    A line with no limit would raise false modes far away, where it no longer describes EP's error.
+    """
 
     centre: np.ndarray
     slope: np.ndarray
-    reach: float
+    most_fall: float
+    most_rise: float
 
     def __call__(self, free: np.ndarray) -> tuple[float, np.ndarray]:
-        share = math.tanh(self.slope @ (free - self.centre) / self.reach)
-        return self.reach * share, (1.0 - share * share) * self.slope
+        line = self.slope @ (free - self.centre)
+        reach = self.most_rise if line > 0 else self.most_fall
+        share = math.tanh(line / reach)
+        return reach * share, (1.0 - share * share) * self.slope
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def _lower_triangle(size: int) -> tuple[np.ndarray, ...]:
 
 
 def padded_edges(thresholds: np.ndarray, n_cuts: np.ndarray) -> np.ndarray:
-    """Return flat thresholds (..., all cuts) as edges (..., items, C + 1), infinite beyond each item's own."""
+    """Return flat thresholds as edges (..., items, C + 1), infinite beyond each item's own."""
     positions = np.arange(n_cuts.max() + 2)
     edges = np.full((*thresholds.shape[:-1], len(n_cuts), len(positions)), np.inf)
     edges[..., 0] = -np.inf
@@ -36,7 +36,7 @@ def padded_edges(thresholds: np.ndarray, n_cuts: np.ndarray) -> np.ndarray:
 def standardize(
     thresholds: Sequence[np.ndarray], means: np.ndarray, covariances: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the kernels' edges and correlations for Gaussians seen through each variable's thresholds."""
+    """Return the kernels' edges and correlations, given each variable's thresholds."""
     edges = padded_edges(np.concatenate(thresholds), np.array([len(cuts) for cuts in thresholds]))
     return standardize_edges(edges, means, covariances)
 

@@ -6,6 +6,7 @@ In memory, lanes are the last axis of a C-contiguous float64 array.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ class _LanesType(types.Type):
 
 _LANES = _LanesType()
 Lanes = Any  # for annotations
+_untyped_intrinsic: Callable[..., Any] = intrinsic  # its stubs take the typing context for an argument
 
 
 @register_model(_LanesType)
@@ -73,8 +75,8 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index_type: Any, index: Any) -> Any:
-    if isinstance(index_type, types.BaseTuple):
-        parts = zip(cgutils.unpack_tuple(builder, index), index_type, strict=True)
+    if hasattr(index_type, "types"):  # a tuple
+        parts = zip(cgutils.unpack_tuple(builder, index), index_type.types, strict=True)
     else:
         parts = zip([index], [index_type], strict=True)
     indices = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
@@ -83,7 +85,7 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index_type
     return builder.bitcast(first, _FLOATS.as_pointer())
 
 
-@intrinsic
+@_untyped_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """Return ``array[index]``; the index covers every axis but the last."""
 
@@ -93,7 +95,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _LANES(array, index), emit
 
 
-@intrinsic
+@_untyped_intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Set ``array[index]`` to lanes or to a number."""
 
@@ -104,7 +106,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, index, value), emit
 
 
-@intrinsic
+@_untyped_intrinsic
 def add_to(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Add lanes to ``array[index]``."""
 

@@ -1,6 +1,7 @@
 """Branch-free elementary and normal-distribution functions on lanes."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -30,12 +31,12 @@ _MILLS_CENTRE = 5.0
 _QUANTILE_RANGE = (1 / 40.0, 1 / math.sqrt(2 * _LOG_TWO))
 
 
-def _scaled_mills(t: np.ndarray) -> np.ndarray:
+def _scaled_mills(t: Any) -> Any:
     x = _MILLS_CENTRE * (1 + t) / (1 - t)
     return math.sqrt(math.pi / 2) * erfcx(x / _ROOT_TWO) * (x + _MILLS_CENTRE)
 
 
-def _scaled_quantile(t: np.ndarray) -> np.ndarray:
+def _scaled_quantile(t: Any) -> Any:
     low, high = np.sqrt(_QUANTILE_RANGE)
     radius = (low + (high - low) * (t + 1) / 2) ** -2
     return -ndtri_exp(-0.5 * radius**2) / radius

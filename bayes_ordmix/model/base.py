@@ -79,8 +79,8 @@ class MixtureModel(ABC):
             )
         if frequencies.sum() < 2 * self.n_components:
             raise NotIdentifiedError(
-                f"{frequencies.sum():.0f} persons with answers cannot identify {self.n_components} components. "
-                "Use fewer components."
+                f"{frequencies.sum():.0f} persons with answers cannot identify {self.n_components} "
+                "components. Use fewer components."
             )
 
     @property

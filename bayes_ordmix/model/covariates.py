@@ -136,8 +136,8 @@ def _levels(name: str, column: pd.Series) -> list[str] | None:
     levels = _as_text(ordered).unique().tolist()
     if not 2 <= len(levels) <= MAX_LEVELS:
         raise InputError(
-            f"The covariate {name!r} has {len(levels)} levels ({listing(levels)}), and needs 2 to {MAX_LEVELS}. "
-            "Convert it to numbers, merge levels, or leave it out of covariates=."
+            f"The covariate {name!r} has {len(levels)} levels ({listing(levels)}), and needs 2 to "
+            f"{MAX_LEVELS}. Convert it to numbers, merge levels, or leave it out of covariates=."
         )
     return levels
 

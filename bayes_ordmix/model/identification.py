@@ -42,7 +42,7 @@ def why_unidentified(structure: Structure, likelihood: str) -> str | None:
                 f"it has {n_parameters} parameters, and {source} determine only {rank} combinations of them"
             )
     elif likelihood == "pairwise" and max(structure.n_categories) == 2 and structure.n_occasions == 1:
-        return f"it has {n_parameters} parameters, and pairs of binary items cannot tell classes from correlations"
+        return f"pairs of binary items cannot determine the {n_parameters} parameters of a mixture"
     return None
 
 

@@ -232,7 +232,7 @@ class Layout:
         return self.project(blocks | {name: blocks[name][order] for name in _BY_COMPONENT})
 
     def centred_on(self, means: np.ndarray, blocks: Mapping[str, np.ndarray]) -> tuple["Layout", np.ndarray]:
-        """Chart the subspaces around class means (K, occasions, items), and project those and other blocks."""
+        """Chart the subspaces around class means (K, occasions, items); project those and the blocks."""
         layout, structure = self, self.structure
         if self.reduces:
             by_item, by_occasion = (

@@ -79,7 +79,7 @@ class BayesianFit(Fit, Presentation):
 
     @cached_property
     def idata(self) -> xr.DataTree:
-        """The ArviZ DataTree: ``posterior``, ``log_likelihood``, ``observed_data`` and NUTS's ``sample_stats``."""
+        """The ArviZ DataTree: posterior, log_likelihood, observed_data and NUTS's sample_stats."""
         with single_threaded_blas():
             scores = self._leave_one_out.log_likelihood()
         groups = {
@@ -102,7 +102,7 @@ class BayesianFit(Fit, Presentation):
             return f"Do not trust this fit: {'; '.join(found.problems)}. Try {remedy}."
         if found.method == "laplace":
             return "The posterior has a clear peak and is close to normal around it."
-        return f"Converged: R-hat at most {found.r_hat:.3f}, bulk ESS at least {found.ess_bulk:.0f}, no divergences."
+        return f"Converged: R-hat ≤ {found.r_hat:.3f}, bulk ESS ≥ {found.ess_bulk:.0f}, no divergences."
 
     @property
     def mode_note(self) -> str:
@@ -110,7 +110,7 @@ class BayesianFit(Fit, Presentation):
         found = self.diagnostics
         note = f"{found.n_starts_at_best} of {found.n_starts} starts reached the best mode"
         if found.rival_gap < _CLOSE_RIVAL:
-            return f"{note}; another mode is only {found.rival_gap:.1f} lower in log posterior, and is not in the draws."
+            note += f"; another mode is only {found.rival_gap:.1f} lower in log posterior"
         return f"{note}."
 
     def __repr__(self) -> str:

@@ -88,6 +88,6 @@ def _match_persons(reference: OrdinalData, data: OrdinalData, first: Any, name: 
     weights = [
         ones if d.weights is None else d.weights[r] for d, r in ((reference, ours), (data, theirs[order]))
     ]
-    if not np.allclose(*weights):
+    if not np.allclose(weights[0], weights[1]):
         raise refuse("survey weights")
     return order

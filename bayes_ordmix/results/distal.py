@@ -16,6 +16,7 @@ from scipy.special import stdtrit
 
 from ..data import OrdinalData
 from ..data.messages import listing, warn
+from ..data.sampling_units import SamplingUnits
 from ..errors import InputError
 from ..model.covariates import MAX_LEVELS
 from ..model.sample import Sample, row_frequencies
@@ -130,7 +131,7 @@ def _class_means(
         )
     influence = np.linalg.solve(information, probabilities.T * weights)
     means = influence @ values
-    units = _SamplingUnits(fit.data, rows)
+    units = SamplingUnits(fit.data, rows)
     sampling = [
         units.covariance(influence * (column - probabilities @ own))
         for column, own in zip(values.T, means.T, strict=True)
@@ -149,33 +150,3 @@ def _class_means(
     moved = np.array(thread_map(under, scorer.mixtures.spread_out(_DRAWS), fit.cores))
     moved -= moved.mean(axis=0)
     return means, np.array(sampling) + np.einsum("dkc,djc->ckj", moved, moved) / len(moved), units.degrees
-
-
-class _SamplingUnits:
-    """Clusters, or else persons, drawn with replacement within strata.
-
-    Units outside `rows` stay in the design with a total of zero, as in any analysis of a subpopulation.
-    """
-
-    def __init__(self, data: OrdinalData, rows: np.ndarray) -> None:
-        everyone = np.arange(len(data.codes))
-        unit_of_row = everyone if data.cluster is None else pd.factorize(data.cluster)[0]
-        self.unit_of_row = unit_of_row[rows]
-        self.copies = data.counts if data.cluster is None else np.ones(unit_of_row.max() + 1, int)
-        self.strata = np.zeros(len(self.copies), int)
-        if data.strata is not None:
-            self.strata[unit_of_row] = pd.factorize(data.strata)[0]
-        self.sizes = np.bincount(self.strata, self.copies)
-        seen = np.unique(self.unit_of_row)
-        self.degrees = max(
-            int(self.copies[seen].sum() - (self.sizes[np.unique(self.strata[seen])] > 1).sum()), 1
-        )
-
-    def covariance(self, contributions: np.ndarray) -> np.ndarray:
-        """Return the covariance of the sums of contributions (quantities, rows), which are zero."""
-        totals = np.array([np.bincount(self.unit_of_row, own, len(self.copies)) for own in contributions])
-        centres = np.array([np.bincount(self.strata, own) for own in totals]) / np.maximum(self.sizes, 1)
-        centres[:, self.sizes == 1] = 0  # a lone cluster is compared with all the others
-        deviations = totals / np.maximum(self.copies, 1) - centres[:, self.strata]
-        factors = self.copies * (self.sizes / np.maximum(self.sizes - 1, 1))[self.strata]
-        return (deviations * factors) @ deviations.T

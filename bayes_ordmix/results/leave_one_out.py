@@ -123,7 +123,8 @@ class LeaveOneOut:
         if len(unreliable):
             results[1, unreliable] = self._by_refits(rows[first[unreliable]], weights[unreliable])
             results[3, unreliable] = 0.0
-        table, attrs = np.zeros((4, len(data.codes))), {"n_samples": n_draws, "n_refitted": len(unreliable)}
+        table = np.zeros((4, len(data.codes)))
+        attrs: dict[str, float] = {"n_samples": n_draws, "n_refitted": len(unreliable)}
         table[:, rows] = results[:, unit_of_row]
         if self.subsampled:
             attrs |= self._extend_to_everyone(table)

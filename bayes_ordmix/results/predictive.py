@@ -43,8 +43,8 @@ def simulated_responses(
     chosen, like, design = mixtures.spread_out(draws), data.codes[rows], model.coding.design(data.other)[rows]
     if len(chosen) * like.size > MAX_STORED_VALUES:
         raise InputError(
-            f"draws={draws} would store {len(chosen) * like.size:,} answers; the limit is {MAX_STORED_VALUES:,}. "
-            f"Ask for at most {MAX_STORED_VALUES // like.size} draws."
+            f"draws={draws} would store {len(chosen) * like.size:,} answers; the limit is "
+            f"{MAX_STORED_VALUES:,}. Ask for at most {MAX_STORED_VALUES // like.size} draws."
         )
     codes = np.array([draw_codes(mixtures.components(draw, design), like, rng) for draw in chosen])
     return _responses(data, codes[None], {"chain": np.arange(1), "draw": np.arange(len(chosen))})

@@ -114,11 +114,16 @@ def correlations(fit: "BayesianFit", between: str, ci_prob: float) -> pd.DataFra
     return labelled(np.array(summaries), component=down(fit.n_components), **pairs)
 
 
-def entropy(fit: "BayesianFit") -> float:
-    if fit.n_components == 1:
+def relative_entropy(probabilities: np.ndarray, frequencies: np.ndarray) -> float:
+    """Return 1 less the mean entropy of class probabilities over its maximum; 1 for a single class."""
+    if probabilities.shape[1] == 1:
         return 1.0
-    doubt = entr(fit.predict_proba().to_numpy()).sum(axis=1)
-    return float(1 - np.average(doubt, weights=row_frequencies(fit.data)) / np.log(fit.n_components))
+    doubt = np.average(entr(probabilities).sum(axis=1), weights=frequencies)
+    return float(1 - doubt / np.log(probabilities.shape[1]))
+
+
+def entropy(fit: "BayesianFit") -> float:
+    return relative_entropy(fit.predict_proba().to_numpy(), row_frequencies(fit.data))
 
 
 def average_probabilities(fit: "BayesianFit") -> pd.DataFrame:

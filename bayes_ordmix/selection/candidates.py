@@ -29,11 +29,11 @@ class Candidate:
     occasion_rank: int | None = None
 
     def model(self, data: OrdinalData, options: dict[str, Any]) -> MixtureModel:
-        family = {"correlations": self.correlations, "variances": self.variances}
+        options = options | {"correlations": self.correlations, "variances": self.variances}
         if data.n_occasions == 1:
-            return LatentGMM(data, self.n_components, **family, **options)
-        ranks = {"item_rank": self.item_rank, "occasion_rank": self.occasion_rank}
-        return ThreeWayGMM(data, self.n_components, **family, **ranks, **options)  # type: ignore[arg-type]
+            return LatentGMM(data, self.n_components, **options)
+        ranks: dict[str, Any] = {"item_rank": self.item_rank, "occasion_rank": self.occasion_rank}
+        return ThreeWayGMM(data, self.n_components, **(options | ranks))
 
 
 def as_list(name: str, value: Any) -> list[Any]:
@@ -59,7 +59,7 @@ def families(correlations: Any, variances: Any) -> list[tuple[str, str]]:
         for value in values:
             check_choice(name, value, choices)
         chosen.append([choice for choice in choices if choice in values])
-    return list(product(*chosen))
+    return list(product(chosen[0], chosen[1]))
 
 
 @dataclass(frozen=True)

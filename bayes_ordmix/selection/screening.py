@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
 
 from ..inference.calibration import needs_calibration
 from ..inference.location import Location
@@ -14,6 +13,7 @@ from ..kernels.likelihoods import FullLikelihood
 from ..model.base import MixtureModel
 from ..model.sample import Sample
 from ..parallel import thread_map
+from ..results.tables import relative_entropy
 
 _DRAWS = 96
 _FOLDS = 5
@@ -63,14 +63,6 @@ def screen(model: MixtureModel, location: Location, rng: np.random.Generator, co
         "status": "ok" if trusted else "scored by folds",
     }
     return Screened(model, location, at_mode + loo, entries)
-
-
-def relative_entropy(probabilities: np.ndarray, frequencies: np.ndarray) -> float:
-    if probabilities.shape[1] == 1:
-        return np.nan
-    return 1 + np.average(xlogy(probabilities, probabilities).sum(axis=1), weights=frequencies) / np.log(
-        probabilities.shape[1]
-    )
 
 
 def _scorer(location: Location, sample: Sample) -> Any:

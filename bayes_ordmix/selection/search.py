@@ -44,7 +44,7 @@ class _Screening:
         return {candidate: own for candidate, own in self.results.items() if isinstance(own, Screened)}
 
     def run(self, chains: Sequence[Sequence[Candidate]], guides: dict[int, Mode]) -> None:
-        """Score chains of candidates side by side. Each fit guides the next in its chain, as `guides` do all."""
+        """Score chains of candidates side by side. A fit guides the next in its chain; `guides` guide all."""
 
         def follow(chain: Sequence[Candidate]) -> dict[Candidate, Screened | str]:
             found, previous = {}, dict[int, Mode]()
