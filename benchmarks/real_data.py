@@ -5,6 +5,7 @@ python benchmarks/real_data.py FOLDER convergence|held-out|select|ep-mode [--onl
 
 import argparse
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from harness import real_data, show, timed
@@ -85,7 +86,8 @@ def plain_ghk(codes, edges, correlations, uniforms):
 def ep_mode(arguments):
     """Take one Newton step from our mode with finite differences of plain GHK, in posterior SDs."""
     model = bo.LatentGMM(real_data(arguments.folder, "phq9"), 2)
-    mode = model.fit("laplace", **QUIET)._sampled[0].mode
+    location = model.fit("laplace", **QUIET)._sampled[0]
+    mode = replace(location.mode, free=location.stretch.centre)
     sample, layout, rng = model.sample, mode.target.layout, np.random.default_rng(0)
     tiers = []
     for least, most, points in (

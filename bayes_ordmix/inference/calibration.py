@@ -23,9 +23,13 @@ _PRIOR_CLUSTERS = 5.0  # the weight, in clusters, of the design effect's average
 
 @dataclass(frozen=True)
 class Stretch:
-    """Axes that whiten the raw posterior around `centre`, and the factor √λ along each."""
+    """Axes that whiten the raw posterior around `raw_centre`, and the factor √λ along each.
+
+    The calibrated posterior lies around `centre`, which differs only by EP's correction.
+    """
 
     centre: np.ndarray
+    raw_centre: np.ndarray
     axes: np.ndarray
     factors: np.ndarray
 
@@ -35,7 +39,7 @@ class Stretch:
         Power 1 gives the calibrated posterior and 0 the raw one. Power -1 gives the points at which a
         person's own term tells how a refit without that person would move the calibrated posterior.
         """
-        return self.centre + (positions * self.factors**power) @ self.axes.T
+        return (self.centre if power else self.raw_centre) + (positions * self.factors**power) @ self.axes.T
 
 
 def needs_calibration(likelihood: str, data: OrdinalData) -> bool:
@@ -47,13 +51,13 @@ def needs_calibration(likelihood: str, data: OrdinalData) -> bool:
 def stretch_from(centre: np.ndarray, whitening: np.ndarray, variability: np.ndarray) -> Stretch:
     """Solve (J + P) v = λ (H + P) v, given a whitening of H + P and the `variability` J + P."""
     ratios, rotation = np.linalg.eigh(whitening.T @ variability @ whitening)
-    return Stretch(centre, whitening @ rotation, np.sqrt(np.maximum(ratios, 1e-6)))
+    return Stretch(centre, centre, whitening @ rotation, np.sqrt(np.maximum(ratios, 1e-6)))
 
 
 def calibrate(mode: Mode, data: OrdinalData, rng: np.random.Generator) -> Stretch:
     """Return the stretch that gives the posterior its sampling variance; all ones if it has it already."""
     if not needs_calibration(mode.target.likelihood.name, data):
-        return Stretch(mode.free, mode.whitening, np.ones(len(mode.free)))
+        return Stretch(mode.free, mode.free, mode.whitening, np.ones(len(mode.free)))
     scores = score_covariance(mode.target, mode.free, mode.target.sample.squared_weights(data), rng)
     if data.cluster is not None or data.strata is not None:
         design, degrees = _design_covariance(mode.target, mode.free, data)

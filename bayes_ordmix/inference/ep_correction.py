@@ -1,29 +1,25 @@
 """Make the EP likelihood accurate where the posterior is: enough sweeps, and its bias taken out."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..kernels.boxes import accurate_slopes
 from ..kernels.likelihoods import FullLikelihood
 from .modes import Mode, ascend
-from .target import Tilt
+from .target import Target
 
 _SWEEPS = (2, 3, 4, 6, 9)
 _GRADIENT_ERROR = 0.1  # in standard deviations: about the energy error that it adds to a NUTS trajectory
 _HARMLESS_BIAS = 1.0  # nats over all persons; it changes by a small part of that across the posterior
-_TRUSTED_SDS = 2.5  # the correction rises no further than it does across the posterior
+_MOST_OVERSHOOT = 3.0  # times the length of a Newton step
 
 
-def refine(mode: Mode, cores: int | None) -> Mode:
-    """Return the mode of the corrected target. Other likelihoods need nothing and pass through."""
+def with_enough_sweeps(mode: Mode, cores: int | None) -> Mode:
+    """Take the fewest sweeps whose gradient one more step on the ladder hardly changes."""
     if not mode.target.uses_ep:
         return mode
-    return _remove_bias(_choose_sweeps(mode, cores), cores)
-
-
-def _choose_sweeps(mode: Mode, cores: int | None) -> Mode:
-    """Take the fewest sweeps whose gradient one more step on the ladder hardly changes."""
     sample = mode.target.sample
     targets = [
         replace(mode.target, likelihood=FullLikelihood(sample.codes, sample.frequencies, n, cores))
@@ -38,26 +34,38 @@ def _choose_sweeps(mode: Mode, cores: int | None) -> Mode:
     return replace(mode, target=chosen)
 
 
-def _remove_bias(mode: Mode, cores: int | None) -> Mode:
-    """Add to the target a term whose slope is the accurate gradient less EP's, at the mode."""
+def accurate_mode(mode: Mode, cores: int | None) -> np.ndarray:
+    """Return where the mode would be if EP made no error. All draws are then moved as far.
+
+    Adding EP's error to the target instead would do the same nearby, but raise false modes far away.
+    """
     target, free = mode.target, mode.free
     layout, sample, likelihood = target.layout, target.sample, target.likelihood
-    assert isinstance(likelihood, FullLikelihood)
+    if not (target.uses_ep and isinstance(likelihood, FullLikelihood)):
+        return free
     for _ in range(3):
         bias, log_boxes = target.ep_bias(free, cores)
         if abs(bias) < _HARMLESS_BIAS:
             break
         at, state = layout.forward(free, sample.covariates)
         accurate = layout.log_prior(free)[1]
-        layout.backward(
-            accurate[None], sample.covariates, at, state, accurate_slopes(likelihood, at, log_boxes, cores)
-        )
-        slope = accurate - mode.target(free)[1]
-        target = replace(target, tilt=Tilt(free, slope, abs(bias), abs(bias)))
-        pull = np.linalg.norm(target(free)[1] @ mode.whitening)
-        free = ascend(target, free, mode.whitening, 50, 0.05)[0]
-        spread = float(np.linalg.norm(slope @ mode.whitening))  # the line's SD over the posterior
-        target = replace(target, tilt=Tilt(free, slope, abs(bias), min(abs(bias), _TRUSTED_SDS * spread)))
+        slopes = accurate_slopes(likelihood, at, log_boxes, cores)
+        layout.backward(accurate[None], sample.covariates, at, state, slopes)
+        pull = float(np.linalg.norm(accurate @ mode.whitening))
+        tilted = partial(_tilted, target, free, accurate - target(free)[1], abs(bias))
+        moved = ascend(tilted, free, mode.whitening, 50, 0.05)[0]
+        if not np.linalg.norm(np.linalg.solve(mode.whitening, moved - free)) < _MOST_OVERSHOOT * pull:
+            return free + mode.whitening @ (accurate @ mode.whitening)  # it left the peak: take Newton's step
+        free = moved
         if pull < 1.0:
             break
-    return replace(mode, target=target, free=free)
+    return free
+
+
+def _tilted(
+    target: Target, centre: np.ndarray, slope: np.ndarray, reach: float, free: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The target plus what EP misses: linear near `centre`, and never more than `reach`."""
+    value, gradient = target(free)
+    share = np.tanh(slope @ (free - centre) / reach)
+    return value + reach * share, gradient + (1.0 - share**2) * slope

@@ -11,7 +11,7 @@ from ..model.sample import Sample
 from ..parallel import thread_map
 from ..progress import Progress
 from .calibration import Stretch, calibrate
-from .ep_correction import refine
+from .ep_correction import accurate_mode, with_enough_sweeps
 from .modes import Mode, Search, default_starts, search, settle
 from .reported import natural_draws
 from .target import Target, make_likelihood, nominal_seconds
@@ -86,8 +86,8 @@ def locate(
         )
         mode, found = search(target, rng, n_starts or default_starts(target), cores, progress, guides)
         progress.stage("Measuring the curvature")
-        mode = settle(refine(mode, cores), cores)
-        stretch = calibrate(mode, model.data, rng)
+        mode = settle(with_enough_sweeps(mode, cores), cores)
+        stretch = replace(calibrate(mode, model.data, rng), centre=accurate_mode(mode, cores))
         problems = [] if mode.is_peak else ["the optimiser found no clear peak"]
         return Location(mode, stretch, found, reason, problems)
 
@@ -106,6 +106,7 @@ def locate(
     if reason := "as requested" if model.likelihood == "full" else reason_for_full(model):
         return under("full", reason)
     tried = pairwise("the full likelihood is too dear here, and the pairs identify the model", _MOST_FOR_AUTO)
+    guides = [*guides, tried.mode]
     return under("full", WEAK_PAIRS) if tried.problems else tried
 
 

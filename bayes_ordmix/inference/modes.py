@@ -1,6 +1,6 @@
 """Posterior modes, from several starts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,7 +14,8 @@ from .curvature import exact_whitening, information_whitening, rough_whitening
 from .starts import StartMaker
 from .target import Target
 
-_SEARCH_PATTERNS = 3000  # starts are compared on at most about this many
+_SEARCH_PATTERNS = 3000  # starts are compared on about this many
+_LEAST_PATTERNS, _SEARCH_CALL = 800, 0.05  # fewer, where a call would take more seconds than this
 _SAME_MODE = 0.5  # nats
 _CONTENDER = 60  # modes further below the best than this many of those are not polished
 _POLISHED_MODES = 3
@@ -47,7 +48,11 @@ class Search:
 
 
 def ascend(
-    target: Target, free: np.ndarray, whitening: np.ndarray, steps: int, tolerance: float
+    target: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    free: np.ndarray,
+    whitening: np.ndarray,
+    steps: int,
+    tolerance: float,
 ) -> tuple[np.ndarray, float, bool]:
     """Run L-BFGS in whitened coordinates; return the point, its value and whether it is flat."""
 
@@ -106,7 +111,10 @@ def settle(mode: Mode, cores: int | None = 1) -> Mode:
 
 
 def _search_size(target: Target) -> int:
-    return max(_SEARCH_PATTERNS, 8 * target.layout.size)
+    wanted = max(_SEARCH_PATTERNS, 8 * target.layout.size)
+    if not target.uses_ep:
+        return wanted
+    return min(wanted, max(_LEAST_PATTERNS, int(len(target.sample.codes) * _SEARCH_CALL / target.seconds)))
 
 
 def default_starts(target: Target) -> int:

@@ -162,8 +162,8 @@ def _checked(
             trace["diverging"], np.arange(0, trace["lp"].shape[1], thin), axis=1
         )
     positions = kept.pop("position").reshape(-1, len(stretch.centre)).copy()
-    if changed := relabel(location.mode.target.layout, stretch.centre, stretch.apply(positions, 0)):
-        offsets = np.array(list(changed.values())) - stretch.centre
+    if changed := relabel(location.mode.target.layout, stretch.raw_centre, stretch.apply(positions, 0)):
+        offsets = np.array(list(changed.values())) - stretch.raw_centre
         positions[list(changed)] = np.linalg.solve(stretch.axes, offsets.T).T
     posterior = label(stretch.apply(positions))
     r_hat, ess_bulk, ess_tail = mixing(posterior, cores)

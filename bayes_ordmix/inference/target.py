@@ -1,6 +1,5 @@
 """The log posterior density of the free parameters."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -37,32 +36,12 @@ def nominal_seconds(name: str, sample: Sample, structure: Structure) -> float:
 
 
 @dataclass(frozen=True)
-class Tilt:
-    """What EP misses, as a function of the free parameters: linear near `centre`, and levelling off.
-
-    A line with no limit would raise false modes far away, where it no longer describes EP's error.
-    """
-
-    centre: np.ndarray
-    slope: np.ndarray
-    most_fall: float
-    most_rise: float
-
-    def __call__(self, free: np.ndarray) -> tuple[float, np.ndarray]:
-        line = self.slope @ (free - self.centre)
-        reach = self.most_rise if line > 0 else self.most_fall
-        share = math.tanh(line / reach)
-        return reach * share, (1.0 - share * share) * self.slope
-
-
-@dataclass(frozen=True)
 class Target:
-    """Prior plus log-likelihood plus any `tilt`, before calibration."""
+    """Prior plus log-likelihood, before any calibration."""
 
     layout: Layout
     sample: Sample
     likelihood: Likelihood
-    tilt: Tilt | None = None
 
     def __call__(self, free: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the log density, up to a constant, and its gradient."""
@@ -71,9 +50,6 @@ class Target:
         components, state = layout.forward(free, covariates)
         value, slopes = self.likelihood.total(components)
         layout.backward(gradient[None], covariates, components, state, slopes)
-        if self.tilt is not None:
-            missed, slope = self.tilt(free)
-            return prior + value + missed, gradient + slope
         return prior + value, gradient
 
     @property
@@ -85,9 +61,7 @@ class Target:
         """Return the same model's target for other persons."""
         if sample is self.sample:
             return self
-        return replace(
-            self, sample=sample, likelihood=self.likelihood.of(sample.codes, sample.frequencies), tilt=None
-        )
+        return replace(self, sample=sample, likelihood=self.likelihood.of(sample.codes, sample.frequencies))
 
     @property
     def uses_ep(self) -> bool:

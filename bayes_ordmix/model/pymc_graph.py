@@ -30,18 +30,19 @@ class _Evidence:
     """What the data add to the log prior: the calibrated target less that prior."""
 
     target: Target
-    centre: np.ndarray
+    stretch: Stretch
     shrinkage: np.ndarray | None
 
     @classmethod
     def of(cls, target: Target, stretch: Stretch) -> "_Evidence":
-        return cls(target, stretch.centre, None if (stretch.factors == 1).all() else shrinkage(stretch))
+        return cls(target, stretch, None if (stretch.factors == 1).all() else shrinkage(stretch))
 
     def __call__(self, free: np.ndarray) -> tuple[float, np.ndarray]:
+        offset = free - self.stretch.centre
         if self.shrinkage is None:
-            value, gradient = self.target(free)
+            value, gradient = self.target(self.stretch.raw_centre + offset)
         else:
-            value, gradient = self.target(self.centre + self.shrinkage @ (free - self.centre))
+            value, gradient = self.target(self.stretch.raw_centre + self.shrinkage @ offset)
             gradient = gradient @ self.shrinkage
         prior, slope = self.target.layout.log_prior(free)
         return value - prior, gradient - slope
@@ -54,7 +55,7 @@ class _Report:
         self.layout, self.sample = location.mode.target.layout, model.sample
         self.names = list(dict.fromkeys([*map(str, pilot.data_vars), "covariances"]))
         self.covariate_scales = np.array(model.coding.scales)
-        weights = natural_draws(self.layout, self.sample, location.mode.free[None])["weights"][0]
+        weights = natural_draws(self.layout, self.sample, location.stretch.centre[None])["weights"][0]
         self.order = np.argsort(-weights, kind="stable")
         self.anchors = {
             way: np.flatnonzero(np.ptp(pilot[f"{way}_loadings"].values, axis=(0, 1)).max(axis=1) == 0)

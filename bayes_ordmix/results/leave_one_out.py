@@ -4,7 +4,6 @@ LOO averages the score under Pareto-smoothed weights exp(-own term); WAIC's pena
 For an unweighted full-likelihood fit the two are the same, and this is ArviZ's LOO.
 """
 
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -160,7 +159,7 @@ class LeaveOneOut:
         def refit(group: np.ndarray) -> None:
             removed = np.bincount(fitted.pattern_of_row[rows[group]], weights[group], len(fitted.codes))
             rest = mode.target.on(fitted.part(slice(None), np.maximum(fitted.frequencies - removed, 0.0)))
-            moved = ascend(replace(rest, tilt=mode.target.tilt), mode.free, mode.whitening, 40, 0.02)[0]
+            moved = ascend(rest, mode.free, mode.whitening, 40, 0.02)[0]
             posterior = fit.model.report_draws(mode.target.layout, draws + moved - mode.free, 1)
             left_out = Sample.gather(fit.data.codes[rows[group]], design[rows[group]], np.ones(len(group)))
             scorer = PatternScorer(Mixtures.of(posterior, fit.data, fit.model.coding), left_out, 1)

@@ -1,6 +1,6 @@
 """Quick scores of one candidate, from the Laplace approximation at its mode."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -35,11 +35,12 @@ def screen(model: MixtureModel, location: Location, rng: np.random.Generator, co
     """Score a located candidate by Laplace draws or, if they cannot be trusted, by folds."""
     mode, sample = location.mode, model.sample
     target, frequencies, n_persons = mode.target, sample.frequencies, sample.n_persons
-    at = target.layout.forward(mode.free, sample.covariates)[0]
+    centre = location.stretch.centre
+    at = target.layout.forward(centre, sample.covariates)[0]
     full = FullLikelihood(sample.codes, frequencies)
     at_mode, probabilities = full.classify(at)
     if model.structure.correlated:
-        joint = at.log_weights + target.ep_bias(mode.free, cores)[1]
+        joint = at.log_weights + target.ep_bias(centre, cores)[1]
         at_mode = np.logaddexp.reduce(joint, axis=1)
 
     trusted = location.mode.is_peak and location.is_nearly_normal(rng)
@@ -87,7 +88,11 @@ def _laplace_changes(
         np.sqrt(size) / np.linalg.norm(half, axis=1)[:, None]
     )  # a fixed radius takes the noise out of totals
     positions = np.vstack([half, -half])
-    own = scores = np.array(thread_map(_scorer(location, sample), location.stretch.apply(positions), cores))
+    # Changes are measured around EP's own mode.
+    shift = location.stretch.centre - location.mode.free
+    own = scores = np.array(
+        thread_map(_scorer(location, sample), location.stretch.apply(positions) - shift, cores)
+    )
     if needs_calibration(location.mode.target.likelihood.name, model.data):
         typical_weight = everyone.squared_weights(model.data)[patterns] / sample.frequencies
         own = location.own_terms(sample, positions, cores) * typical_weight
@@ -114,9 +119,7 @@ def _fold_changes(location: Location, rng: np.random.Generator, cores: int | Non
     change = _scorer(location, sample)
 
     def held_out(share: np.ndarray) -> np.ndarray:
-        rest = replace(
-            mode.target.on(sample.part(slice(None), sample.frequencies * (1 - share))), tilt=mode.target.tilt
-        )
+        rest = mode.target.on(sample.part(slice(None), sample.frequencies * (1 - share)))
         return share * change(ascend(rest, mode.free, mode.whitening, 150, 0.1)[0])
 
     return np.sum(thread_map(held_out, shares, cores), axis=0)
