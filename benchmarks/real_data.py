@@ -50,7 +50,9 @@ def held_out(arguments):
         data = real_data(arguments.folder, source, complete=True)
         folds, scores = np.arange(data.n_persons) % 5, []
         for fold in range(5):
-            fit = build(data.take(folds != fold), *shape).fit(arguments.method or "laplace", **QUIET)
+            fit = build(data.take(folds != fold), *shape).fit(
+                arguments.method or "nuts", draws=arguments.draws, **QUIET
+            )
             scores += list(fit.score_samples(data.take(folds == fold)))
         show(model=name, persons=len(scores), mean_log_probability=float(np.mean(scores)))
 
@@ -91,9 +93,9 @@ def ep_mode(arguments):
     sample, layout, rng = model.sample, mode.target.layout, np.random.default_rng(0)
     tiers = []
     for least, most, points in (
-        (0, 3, 64),
-        (3, 30, 512),
-        (30, np.inf, 8192),
+        (0, 3, 256),
+        (3, 30, 2048),
+        (30, np.inf, 32768),
     ):  # common patterns get more points
         rows = (sample.frequencies > least) & (sample.frequencies <= most)
         lattice = qmc.Sobol(9, seed=rng).random(points).T[:, None]
@@ -122,6 +124,7 @@ if __name__ == "__main__":
     parser.add_argument("check", choices=checks)
     parser.add_argument("--only", nargs="+")
     parser.add_argument("--method", choices=["nuts", "laplace"])
+    parser.add_argument("--draws", type=int, help="held-out: draws per chain")
     parser.add_argument("--complete", action="store_true", help="convergence: persons with every answer only")
     warnings.simplefilter("ignore", bo.ConvergenceWarning)
     parsed = parser.parse_args()

@@ -57,7 +57,7 @@ def accurate_mode(mode: Mode, cores: int | None) -> np.ndarray:
         if not np.linalg.norm(np.linalg.solve(mode.whitening, moved - free)) < _MOST_OVERSHOOT * pull:
             return free + mode.whitening @ (accurate @ mode.whitening)  # it left the peak: take Newton's step
         free = moved
-        if pull < 1.0:
+        if pull < 0.7:
             break
     return free
 

@@ -1,17 +1,18 @@
 """Draws on the reported scale: each item's latent variable has overall mean 0 and variance 1."""
 
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from scipy.linalg import qr
 from scipy.special import softmax
 
-from ..data import OrdinalData
-from ..model.covariates import CovariateCoding
 from ..model.layout import Layout
 from ..model.sample import Sample
+
+if TYPE_CHECKING:
+    from ..model.base import MixtureModel
 
 _SINGLE_PRECISION_FROM = 20_000_000  # values of the three-way covariances, whose factors stay in double
 _ANCHOR_QUALITY = 0.5  # the first rows anchor the loadings if their volume is this share of the best rows'
@@ -54,58 +55,72 @@ def natural_draws(layout: Layout, sample: Sample, draws: np.ndarray) -> dict[str
     return arrays
 
 
-def labelled_draws(
-    arrays: dict[str, np.ndarray],
-    layout: Layout,
-    data: OrdinalData,
-    coding: CovariateCoding,
-    three_way: bool,
-    chains: int,
-) -> xr.Dataset:
-    """Label `natural_draws`, with components in order of falling weight. See `with_full_covariances`."""
-    structure = layout.structure
-    order = np.argsort(-arrays["weights"].mean(axis=0), kind="stable")
+class Frame(NamedTuple):
+    """The order of the components and, for a three-way model, the rows that anchor its two loadings."""
+
+    order: np.ndarray
+    anchors: tuple[np.ndarray, np.ndarray] | None
+
+    @classmethod
+    def of(cls, arrays: dict[str, np.ndarray], three_way: bool) -> "Frame":
+        """Choose from `natural_draws`: falling weight, and well-conditioned anchors."""
+        order = np.argsort(-arrays["weights"].mean(axis=0), kind="stable")
+        if not (three_way and arrays["core"].size):
+            return cls(order, None)
+        return cls(order, (_anchor_rows(arrays["item_axes"]), _anchor_rows(arrays["occasion_axes"])))
+
+
+def reported_variables(
+    arrays: dict[str, np.ndarray], model: "MixtureModel", frame: Frame
+) -> dict[str, tuple[tuple[str, ...], np.ndarray]]:
+    """Turn `natural_draws` into the posterior's variables, each with its dimensions after the draws."""
     shared = ("thresholds", "item_axes", "occasion_axes")
-    arrays = {name: values if name in shared else values[:, order] for name, values in arrays.items()}
-    items = data.items if three_way else data.variables
-    categories = list(data.categories.values()) * (1 if three_way else data.n_occasions)
-    coords: dict[str, Any] = {
-        "component": np.arange(structure.n_components),
-        "item": items,
-        "item_2": items,
-        "threshold": [
-            f"{item}: {below}|{above}"
-            for item, labels in zip(items, categories, strict=True)
-            for below, above in pairwise(labels)
-        ],
-    }
+    arrays = {name: values if name in shared else values[:, frame.order] for name, values in arrays.items()}
     variables: dict[str, Any] = {"weights": (("component",), arrays["weights"])}
-    if three_way:
-        coords |= {"occasion": data.occasions, "occasion_2": data.occasions}
+    if model.three_way:
         variables["means"] = ("component", "item", "occasion"), arrays["means"].transpose(0, 1, 3, 2)
         for way in ("item", "occasion"):
             variables[f"{way}_covariances"] = ("component", way, f"{way}_2"), arrays[f"{way}_covariances"]
-        if structure.item_rank:
-            variables |= _reduction(arrays, structure.intercept)
-            coords |= {
-                "item_factor": np.arange(structure.item_rank),
-                "occasion_factor": np.arange(structure.occasion_rank),
-            }
+        if frame.anchors:
+            variables |= _reduction(arrays, frame.anchors, model.structure.intercept)
     else:
         variables["means"] = ("component", "item"), arrays["means"][:, :, 0]
         variables["covariances"] = ("component", "item", "item_2"), arrays["item_covariances"]
     variables["thresholds"] = ("threshold",), arrays["thresholds"]
-    if layout.n_covariates and structure.n_components > 1:
-        coords |= {"contrast": np.arange(1, structure.n_components), "covariate": coding.columns}
+    if model.coding.levels and model.n_components > 1:
         logits, effects = (arrays[name][:, 1:] - arrays[name][:, :1] for name in ("logits", "effects"))
         variables["covariate_intercepts"] = ("contrast",), logits
-        variables["covariate_effects"] = ("contrast", "covariate"), effects / np.array(coding.scales)
-    coords |= {"chain": np.arange(chains), "draw": np.arange(len(arrays["weights"]) // chains)}
+        variables["covariate_effects"] = ("contrast", "covariate"), effects / np.array(model.coding.scales)
+    return variables
+
+
+def labelled_draws(arrays: dict[str, np.ndarray], model: "MixtureModel", chains: int) -> xr.Dataset:
+    """Return `natural_draws` as a posterior group, but see `with_full_covariances`."""
+    data, structure = model.data, model.structure
+    variables = reported_variables(arrays, model, Frame.of(arrays, model.three_way))
+    items = data.items if model.three_way else data.variables
+    categories = list(data.categories.values()) * (len(items) // data.n_items)
+    labels: dict[str, Any] = {
+        "chain": np.arange(chains),
+        "draw": np.arange(len(arrays["weights"]) // chains),
+        "component": np.arange(structure.n_components),
+        **dict.fromkeys(("item", "item_2"), items),
+        **dict.fromkeys(("occasion", "occasion_2"), data.occasions),
+        "item_factor": np.arange(structure.item_rank),
+        "occasion_factor": np.arange(structure.occasion_rank),
+        "contrast": np.arange(1, structure.n_components),
+        "covariate": model.coding.columns,
+        "threshold": [
+            f"{item}: {below}|{above}"
+            for item, own in zip(items, categories, strict=True)
+            for below, above in pairwise(own)
+        ],
+    }
     by_chain = {
         name: (("chain", "draw", *dims), values.reshape(chains, -1, *values.shape[1:]))
         for name, (dims, values) in variables.items()
     }
-    return xr.Dataset(by_chain, coords)
+    return xr.Dataset(by_chain, {dim: labels[dim] for dims, _ in by_chain.values() for dim in dims})
 
 
 def with_full_covariances(posterior: xr.Dataset) -> xr.Dataset:
@@ -120,11 +135,10 @@ def with_full_covariances(posterior: xr.Dataset) -> xr.Dataset:
     )
 
 
-def _anchored(axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rewrite each draw's basis so that some rows are the identity; also return those rows as drawn.
+def _anchor_rows(axes: np.ndarray) -> np.ndarray:
+    """Return the rows of the loadings to fix at the identity.
 
-    The anchors are the first rows, as in Ranalli and Rocci, unless other rows pin the subspace down
-    far better.
+    They are the first rows, as in Ranalli and Rocci, unless others pin the subspace down far better.
     """
     rank = axes.shape[2]
     bases = np.linalg.qr(axes)[0]
@@ -134,16 +148,22 @@ def _anchored(axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     first_volume, best_volume = (
         np.quantile(np.abs(np.linalg.det(bases[:, rows])), 0.05) for rows in (range(rank), best)
     )
-    anchors = np.arange(rank) if first_volume >= _ANCHOR_QUALITY * best_volume else best
+    return np.arange(rank) if first_volume >= _ANCHOR_QUALITY * best_volume else best
+
+
+def _anchored(axes: np.ndarray, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rewrite each draw's basis so that these rows are the identity; also return them as drawn."""
     loadings = axes @ np.linalg.inv(axes[:, anchors])
-    loadings[:, anchors] = np.eye(rank)
+    loadings[:, anchors] = np.eye(len(anchors))
     return loadings, axes[:, anchors]
 
 
-def _reduction(arrays: dict[str, np.ndarray], intercept: bool) -> dict[str, Any]:
+def _reduction(
+    arrays: dict[str, np.ndarray], anchors: tuple[np.ndarray, np.ndarray], intercept: bool
+) -> dict[str, Any]:
     """Return B̃, C̃, Ñ and the rest of the means: ``means = intercept + B̃ Ñ C̃ᵀ``."""
-    items, item_anchors = _anchored(arrays["item_axes"])
-    occasions, occasion_anchors = _anchored(arrays["occasion_axes"])
+    items, item_anchors = _anchored(arrays["item_axes"], anchors[0])
+    occasions, occasion_anchors = _anchored(arrays["occasion_axes"], anchors[1])
     scores = item_anchors[:, None] @ arrays["core"] @ occasion_anchors.transpose(0, 2, 1)[:, None]
     if intercept:
         scores -= np.einsum("dk,dkqs->dqs", arrays["weights"], scores)[:, None]

@@ -20,7 +20,7 @@ from .lanes import (
     where_less,
     workspace,
 )
-from .normal import exp, interval, log, truncated_moments
+from .normal import interval, log, normalize, truncated_moments
 
 # Rows of the `sites` workspace, which holds one value per variable and lane.
 LOWER, UPPER, PRECISION, SHIFT, MEAN, VARIANCE, SLOPE_LOWER, SLOPE_UPPER, GAIN, COLUMN = range(10)
@@ -236,7 +236,6 @@ def mixture(
         size = _answered(codes, first, variables, pairs)
         n_answered_pairs = size * (size - 1) // 2
         used = min(WIDTH, n_patterns - first)
-        peak = splat(-1e300)
         for k in range(n_components):
             gather_bounds(codes, first, variables[:size], edges[k], sites[k])
             for pair in range(n_answered_pairs):
@@ -244,17 +243,11 @@ def mixture(
             store(joint, k, propagate(size, sweeps, sites[k], cross[k]))
             for lane in range(used):
                 joint[k, lane] += log_weights[min(first + lane, log_weights.shape[0] - 1), k]
-            peak = maximum(peak, load(joint, k))
-        mass = splat(0.0)
-        for k in range(n_components):
-            store(joint, k, exp(load(joint, k) - peak))
-            mass += load(joint, k)
-        store(joint, n_components, peak + log(mass))
+        normalize(joint)
         for lane in range(used):
             values[first + lane] = joint[n_components, lane]
 
         for k in range(n_components):
-            store(joint, k, load(joint, k) / mass)
             for lane in range(used):
                 responsibilities[first + lane, k] = joint[k, lane]
                 joint[k, lane] *= frequencies[first + lane]

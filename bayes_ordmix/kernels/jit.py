@@ -7,8 +7,9 @@ from numba import njit
 
 # Fused multiply-adds only: reassociation would undo the range reduction in `exp`.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
-_INTERNAL: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
-_INLINED: dict[str, Any] = _INTERNAL | {"forceinline": True, "_nrt": False}
+_ALLOCATING: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": True}
+_INTERNAL: dict[str, Any] = _ALLOCATING | {"_nrt": False}  # no reference counting, which is atomic and slow
+_INLINED: dict[str, Any] = _INTERNAL | {"forceinline": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -17,8 +18,13 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def helper(function: Callable[..., Any]) -> Any:
-    """Compile a function that only kernels call."""
+    """Compile a function that only kernels call. It cannot allocate."""
     return njit(**_INTERNAL)(function)
+
+
+def allocating_helper(function: Callable[..., Any]) -> Any:
+    """Compile a helper that makes arrays."""
+    return njit(**_ALLOCATING)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -13,11 +13,14 @@ from .lanes import (
     absolute,
     binary_exponent,
     floor,
+    load,
     maximum,
     minimum,
     polynomial,
     power_of_two,
+    splat,
     sqrt,
+    store,
     where_less,
 )
 
@@ -64,6 +67,20 @@ def log(x: Lanes) -> Lanes:
     mantissa = x * power_of_two(0.0 - twos)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     return twos * _LOG_TWO + ratio * _atanh_series(ratio * ratio)
+
+
+@inlined
+def normalize(rows: np.ndarray) -> None:
+    """Turn all rows but the last from logarithms into shares, and put the log of their sum in the last."""
+    count, peak, mass = rows.shape[0] - 1, splat(-1e300), splat(0.0)
+    for k in range(count):
+        peak = maximum(peak, load(rows, k))
+    for k in range(count):
+        store(rows, k, exp(load(rows, k) - peak))
+        mass += load(rows, k)
+    for k in range(count):
+        store(rows, k, load(rows, k) / mass)
+    store(rows, count, peak + log(mass))
 
 
 @inlined

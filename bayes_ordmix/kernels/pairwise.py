@@ -22,7 +22,7 @@ from .bivariate import (
     corner_grid,
     tail_rectangle,
 )
-from .jit import helper, inlined, kernel
+from .jit import allocating_helper, helper, inlined, kernel
 from .lanes import WIDTH, Lanes, add_to, largest, load, maximum, splat, store, total, where_less, workspace
 from .normal import log
 
@@ -51,7 +51,7 @@ def _between(grid: np.ndarray, kind: int, a0: int, b0: int, a1: int, b1: int) ->
     return load(grid, (kind, a1, b1)) - load(grid, (kind, a0, b0))
 
 
-@helper
+@allocating_helper
 def _workspaces(edges: np.ndarray, n_cells: int) -> tuple[np.ndarray, ...]:
     n_components, n_edges = edges.shape[0], edges.shape[2]
     return (
@@ -107,7 +107,7 @@ def _fill_cells(
                 _redo_in_log_space(a, b, doubtful, work)
 
 
-@helper
+@allocating_helper
 def _redo_in_log_space(a: int, b: int, doubtful: Lanes, work: tuple[np.ndarray, ...]) -> None:
     bounds, _, cells, log_scales, small = work
     n_components, top = bounds.shape[0], bounds.shape[2] - 1

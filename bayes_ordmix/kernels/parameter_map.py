@@ -217,11 +217,16 @@ def _pull_means(wiring: Wiring, blocks: np.ndarray, by_mean: np.ndarray, out: np
 
 
 @helper
-def _pull_kronecker(wiring: Wiring, state: State, by_correlation: np.ndarray, out: np.ndarray) -> None:
+def _pull_kronecker(
+    wiring: Wiring, state: State, by_correlation: np.ndarray, out: np.ndarray, scratch: tuple
+) -> None:
     _, n_items, n_occasions, _, _ = _sizes(wiring)
-    at, row = wiring.starts, np.empty(max(n_items, n_occasions))
+    at, (by_item, by_occasion, row) = wiring.starts, scratch
     for k in range(state.item_correlations.shape[0]):
-        by_item, by_occasion = np.zeros((n_items, n_items)), np.zeros((n_occasions, n_occasions))
+        for matrix in (by_item, by_occasion):
+            for i in range(matrix.shape[0]):
+                for j in range(i):
+                    matrix[i, j] = 0.0
         pair = 0
         for t in range(n_occasions):
             for i in range(n_items):
@@ -251,6 +256,12 @@ def backward(
     by_weight, by_edge, by_correlation = slopes
     n_components, n_covariates = log_weights.shape[1], covariates.shape[1]
     out, by_mean = np.empty_like(state.blocks), np.empty_like(state.means)
+    _, n_items, n_occasions, _, _ = _sizes(wiring)
+    scratch = (
+        np.zeros((n_items, n_items)),
+        np.zeros((n_occasions, n_occasions)),
+        np.empty(n_items + n_occasions),
+    )
     for row in range(by_free.shape[0]):
         for entry in range(out.size):
             out[entry] = 0.0
@@ -265,6 +276,6 @@ def backward(
                     out[wiring.starts[EFFECTS] + k * n_covariates + column] += slope * covariates[own, column]
         _pull_edges(wiring, state, by_edge[row], by_mean, out)
         _pull_means(wiring, state.blocks, by_mean, out)
-        _pull_kronecker(wiring, state, by_correlation[row], out)
+        _pull_kronecker(wiring, state, by_correlation[row], out, scratch)
         for entry in range(wiring.factors.size):
             by_free[row, wiring.sources[entry]] += wiring.factors[entry] * out[wiring.targets[entry]]

@@ -1,12 +1,10 @@
 """The full likelihood with zero correlations: a product over items. A lane is a component."""
 
-import math
-
 import numpy as np
 
 from .jit import kernel
-from .lanes import add_to, largest, load, store, total, workspace
-from .normal import exp, interval, log
+from .lanes import WIDTH, add_to, load, splat, store, workspace
+from .normal import interval, log, normalize
 
 
 @kernel
@@ -22,11 +20,11 @@ def mixture(
     """Fill in each pattern's log probability and class probabilities; slopes are as in `ep.mixture`."""
     n_patterns, size = codes.shape
     n_components, n_edges = edges.shape[0], edges.shape[2]
-    n_rows = edge_slopes.shape[0]
+    n_rows, last_row = edge_slopes.shape[0], log_weights.shape[0] - 1
     # Cell 0 of each variable is the missing answer, whose log probability stays zero.
     table = workspace(4, size * n_edges)
     log_cells, at_lower, at_upper, expected = table[0], table[1], table[2], table[3]
-    small = workspace(4)
+    small = workspace(2)
     for i in range(size):
         for category in range(n_edges - 1):
             for k in range(n_components):
@@ -37,29 +35,32 @@ def mixture(
             store(at_lower, cell, lower)
             store(at_upper, cell, upper)
 
-    store(small, 2, -1e300)
-    for pattern in range(n_patterns):
-        if pattern < log_weights.shape[0]:
-            for k in range(n_components):
-                small[2, k] = log_weights[pattern, k]
-        joint = load(small, 2)
-        for i in range(size):
-            joint += load(log_cells, i * n_edges + codes[pattern, i] + 1)
-        peak = largest(joint)
-        joint = exp(joint - peak)
-        mass = total(joint)
-        values[pattern] = peak + math.log(mass)
-        joint *= 1.0 / mass
-        store(small, 3, joint)
-        for k in range(n_components):
-            responsibilities[pattern, k] = small[3, k]
-        if n_rows == 1:
-            joint *= frequencies[pattern]
+    by_pattern, by_component = workspace(WIDTH), workspace(n_components + 1)
+    for first in range(0, n_patterns, WIDTH):
+        used = min(WIDTH, n_patterns - first)
+        for lane in range(used):
+            joint = splat(0.0)
             for i in range(size):
-                add_to(expected, i * n_edges + codes[pattern, i] + 1, joint)
-        elif n_rows > 1:
+                joint += load(log_cells, i * n_edges + codes[first + lane, i] + 1)
+            store(by_pattern, lane, joint)
+        for k in range(n_components):
+            for lane in range(used):
+                by_component[k, lane] = by_pattern[lane, k] + log_weights[min(first + lane, last_row), k]
+        normalize(by_component)
+        for lane in range(used):
+            values[first + lane] = by_component[n_components, lane]
             for k in range(n_components):
-                share = frequencies[pattern] * small[3, k]
+                by_pattern[lane, k] = responsibilities[first + lane, k] = by_component[k, lane]
+
+        for lane in range(used if n_rows else 0):
+            pattern = first + lane
+            if n_rows == 1:
+                shares = frequencies[pattern] * load(by_pattern, lane)
+                for i in range(size):
+                    add_to(expected, i * n_edges + codes[pattern, i] + 1, shares)
+                continue
+            for k in range(n_components):
+                share = frequencies[pattern] * by_pattern[lane, k]
                 for i in range(size):
                     code = codes[pattern, i]
                     if code >= 0:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .jit import helper, kernel
+from .jit import allocating_helper, kernel
 from .lanes import WIDTH, absolute, largest, load, maximum, minimum, splat, store, where_less, workspace
 from .normal import FAR, cdf, density, log
 
@@ -40,7 +40,7 @@ def add_ordered_prior(raw: np.ndarray, n_cuts: np.ndarray, scale: float, slopes:
     return value
 
 
-@helper
+@allocating_helper
 def fill_thresholds(
     raw: np.ndarray,
     n_cuts: np.ndarray,

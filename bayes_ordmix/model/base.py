@@ -118,8 +118,7 @@ class MixtureModel(ABC):
         """Return rows of free parameters, chain after chain, as labelled draws on the reported scale."""
         from ..inference.reported import labelled_draws, natural_draws
 
-        arrays = natural_draws(layout, self.sample, draws)
-        return labelled_draws(arrays, layout, self.data, self.coding, self.three_way, chains)
+        return labelled_draws(natural_draws(layout, self.sample, draws), self, chains)
 
     @cached_property
     def pymc_model(self) -> "pm.Model":

@@ -6,18 +6,24 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pymc as pm
-import xarray as xr
 
 from ..blocks.anchoring import anchor, shrinkage
 from ..blocks.thresholds import OrderedWithinItems, sorted_normals
 from ..errors import ConvergenceWarning
 from ..inference.calibration import Stretch
 from ..inference.location import Location, locate
-from ..inference.reported import natural_draws, with_full_covariances
+from ..inference.reported import (
+    Frame,
+    labelled_draws,
+    natural_draws,
+    reported_variables,
+    with_full_covariances,
+)
 from ..inference.target import Target
 from ..ops import LogDensity, Summary, join, split
 from ..parallel import single_threaded_blas
 from ..progress import Progress
+from .layout import Layout
 
 if TYPE_CHECKING:
     from .base import MixtureModel
@@ -48,48 +54,22 @@ class _Evidence:
         return value - prior, gradient - slope
 
 
+@dataclass(frozen=True)
 class _Report:
     """One draw of a fit's posterior variables, end to end, in a fixed order and with fixed anchors."""
 
-    def __init__(self, model: "MixtureModel", location: Location, pilot: xr.Dataset) -> None:
-        self.layout, self.sample = location.mode.target.layout, model.sample
-        self.names = list(dict.fromkeys([*map(str, pilot.data_vars), "covariances"]))
-        self.covariate_scales = np.array(model.coding.scales)
-        weights = natural_draws(self.layout, self.sample, location.stretch.centre[None])["weights"][0]
-        self.order = np.argsort(-weights, kind="stable")
-        self.anchors = {
-            way: np.flatnonzero(np.ptp(pilot[f"{way}_loadings"].values, axis=(0, 1)).max(axis=1) == 0)
-            for way in ("item", "occasion")
-            if "scores" in pilot
-        }
+    model: "MixtureModel"
+    layout: Layout
+    frame: Frame
+    names: list[str]
 
     def __call__(self, free: np.ndarray) -> np.ndarray:
-        draw = {name: own[0] for name, own in natural_draws(self.layout, self.sample, free[None]).items()}
-        shared = ("thresholds", "item_axes", "occasion_axes")
-        draw = {name: own if name in shared else own[self.order] for name, own in draw.items()}
-        draw["means"] = draw["means"].transpose(0, 2, 1)
-        draw["covariances"] = np.einsum(
-            "kij,ktu->kitju", draw["item_covariances"], draw["occasion_covariances"]
-        )
-        draw["covariate_intercepts"] = draw["logits"][1:] - draw["logits"][0]
-        draw["covariate_effects"] = (draw["effects"][1:] - draw["effects"][0]) / self.covariate_scales
-        if self.anchors:
-            draw |= self._reduction(draw)
+        arrays = natural_draws(self.layout, self.model.sample, free[None])
+        draw = {name: own[0] for name, (_, own) in reported_variables(arrays, self.model, self.frame).items()}
+        if "covariances" not in draw:
+            factors = draw["item_covariances"], draw["occasion_covariances"]
+            draw["covariances"] = np.einsum("kij,ktu->kitju", *factors)
         return np.concatenate([draw[name].ravel() for name in self.names])
-
-    def _reduction(self, draw: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        items, occasions = (draw[f"{way}_axes"][rows] for way, rows in self.anchors.items())
-        by_item = draw["item_axes"] @ np.linalg.inv(items)
-        by_occasion = draw["occasion_axes"] @ np.linalg.inv(occasions)
-        scores = items @ draw["core"] @ occasions.T
-        if self.layout.structure.intercept:
-            scores -= np.tensordot(draw["weights"], scores, 1)
-        return {
-            "item_loadings": by_item,
-            "occasion_loadings": by_occasion,
-            "scores": scores,
-            "intercept": draw["means"][0] - by_item @ scores[0] @ by_occasion.T,
-        }
 
 
 def build(model: "MixtureModel") -> pm.Model:
@@ -111,9 +91,12 @@ def graph_at(model: "MixtureModel", location: Location) -> pm.Model:
     target, stretch = location.mode.target, location.stretch
     layout = target.layout
     positions = np.random.default_rng(0).standard_normal((_PILOT_DRAWS, layout.size))
-    pilot = model.report_draws(layout, stretch.apply(positions), 1)
-    report = _Report(model, location, pilot)
-    example = with_full_covariances(pilot.isel(draw=[0])).isel(chain=0, draw=0, drop=True)
+    pilot = natural_draws(layout, model.sample, stretch.apply(positions))
+    example = with_full_covariances(labelled_draws(pilot, model, 1).isel(draw=[0])).isel(
+        chain=0, draw=0, drop=True
+    )
+    bare = model.for_persons(model.data, model.likelihood)  # without the graph, which would contain itself
+    report = _Report(bare, layout, Frame.of(pilot, model.three_way), [*map(str, example.data_vars)])
 
     with pm.Model(coords={name: labels.values for name, labels in example.coords.items()}) as graph:
         normals = []

@@ -15,7 +15,7 @@ from ..model.sample import Sample
 from ..parallel import thread_map
 from ..results.tables import relative_entropy
 
-_DRAWS = 96
+_DRAWS = 64
 _FOLDS = 5
 _MOST_PATTERNS = 20_000  # with more, the penalty is estimated on this many and shared out
 _SCORING_SECONDS = 10.0  # nominal

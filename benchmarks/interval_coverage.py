@@ -1,6 +1,6 @@
 """How often 90% intervals cover the truth, for each group of parameters and its worst member.
 
-python benchmarks/coverage.py [--designs NAME ...] [--replications 100] [--method laplace|nuts]
+python benchmarks/interval_coverage.py [--designs NAME ...] [--replications 100] [--method laplace|nuts]
 
 Classes are drawn at random with weights 0.5, 0.3, 0.2; thresholds are fixed; correlations are not zero.
 Only fits that call themselves converged count, and their share is given.
