@@ -10,12 +10,12 @@ from pymc.pytensorf import constant_fold
 
 from ..data import OrdinalData
 from ..errors import InputError
-from ..inference.target import Target, make_likelihood
 from ..kernels.boxes import padded_edges, standardize_edges
 from ..kernels.likelihoods import Components
 from ..model.layout import Layout
 from ..model.sample import Sample, row_frequencies
 from ..model.structure import Structure
+from ..model.target import Target, make_likelihood
 from ..ops import LogDensity, join, split
 
 

@@ -14,9 +14,9 @@ from scipy.special import ndtri, stdtrit
 from ..data import OrdinalData
 from ..data.sampling_units import SamplingUnits
 from ..model.sample import row_frequencies
+from ..model.target import Target
 from .curvature import prior_precision, score_covariance
 from .modes import Mode
-from .target import Target
 
 _PRIOR_CLUSTERS = 5.0  # the weight, in clusters, of the design effect's average over directions
 

@@ -9,8 +9,8 @@ from scipy.linalg.lapack import dtrtri
 
 from ..kernels.responses import draw_codes
 from ..model.layout import Layout
+from ..model.target import Target
 from ..parallel import thread_map
-from .target import Target
 
 _STEP = 1e-3  # in standard deviations
 _PERSONS_PER_PARAMETER = 15  # enough for a preconditioner

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..kernels.boxes import accurate_slopes
 from ..kernels.likelihoods import FullLikelihood
+from ..model.target import Target
 from .modes import Mode, ascend
-from .target import Target
 
 _SWEEPS = (2, 3, 4, 6, 9)
 _GRADIENT_ERROR = 0.1  # in standard deviations: about the energy error that it adds to a NUTS trajectory

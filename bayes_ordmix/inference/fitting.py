@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import DataWarning
+from ..model.target import Target, make_likelihood
 from ..parallel import single_threaded_blas
 from ..progress import Progress
 from .diagnostics import Diagnostics
 from .location import WEAK_PAIRS, Location, locate
 from .modes import climb, search
 from .sampling import DEFAULT_TUNE, Run, laplace, nuts, nuts_is_out_of_reach
-from .target import Target, make_likelihood
 
 if TYPE_CHECKING:
     from ..model.base import MixtureModel

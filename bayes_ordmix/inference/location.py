@@ -8,13 +8,13 @@ import numpy as np
 
 from ..model.layout import Layout
 from ..model.sample import Sample
+from ..model.target import Target, make_likelihood, nominal_seconds
 from ..parallel import thread_map
 from ..progress import Progress
 from .calibration import Stretch, calibrate
 from .ep_correction import accurate_mode, with_enough_sweeps
 from .modes import Mode, Search, default_starts, search, settle
 from .reported import natural_draws
-from .target import Target, make_likelihood, nominal_seconds
 
 if TYPE_CHECKING:
     from ..model.base import MixtureModel

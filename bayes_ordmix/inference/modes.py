@@ -8,11 +8,11 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ..kernels.likelihoods import FullLikelihood
+from ..model.target import Target
 from ..parallel import thread_map
 from ..progress import Progress
 from .curvature import exact_whitening, information_whitening, rough_whitening
 from .starts import StartMaker
-from .target import Target
 
 _SEARCH_PATTERNS = 3000  # starts are compared on about this many
 _LEAST_PATTERNS, _SEARCH_CALL = 800, 0.05  # fewer, where a call would take more seconds than this

@@ -90,7 +90,10 @@ class Chain:
 
     def close(self) -> None:
         """Stop the sampler's thread."""
-        self._sampler = None  # nutpie cancels a sampler when it is released
+        sampler, self._sampler = self._sampler, None
+        if sampler is not None:
+            with suppress(ValueError, RuntimeError):  # it has ended already
+                sampler.cancel()
 
 
 def _column(batch: Any, name: str) -> np.ndarray:

@@ -5,12 +5,12 @@ from math import prod
 
 import numpy as np
 
-from ..inference.target import Target, make_likelihood
 from ..kernels.likelihoods import FullLikelihood
 from .layout import NO_COVARIATES, Layout, count_parameters
 from .priors import Priors
 from .sample import Sample
 from .structure import Structure
+from .target import Target, make_likelihood
 
 _MOST_FOR_RANK = 400  # larger models have many items, where counting decides
 _NULL = 1e-9  # relative size of a singular value that counts as zero

@@ -19,11 +19,11 @@ from ..inference.reported import (
     reported_variables,
     with_full_covariances,
 )
-from ..inference.target import Target
 from ..ops import LogDensity, Summary, join, split
 from ..parallel import single_threaded_blas
 from ..progress import Progress
 from .layout import Layout
+from .target import Target
 
 if TYPE_CHECKING:
     from .base import MixtureModel

@@ -14,9 +14,9 @@ from scipy.special import logsumexp
 from ..inference.calibration import needs_calibration
 from ..inference.location import Location
 from ..inference.modes import ascend
-from ..inference.target import nominal_seconds
 from ..kernels.patterns import distinct_rows
 from ..model.sample import Sample, row_frequencies
+from ..model.target import nominal_seconds
 from ..parallel import thread_map
 from .elpd import person_labels, person_rows, reliable_pareto_k
 from .mixtures import Mixtures

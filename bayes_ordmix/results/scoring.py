@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..inference.target import nominal_seconds
 from ..kernels.boxes import corrected_log_probabilities
 from ..kernels.likelihoods import Components, FullLikelihood
 from ..model.sample import Sample
 from ..model.structure import Structure
+from ..model.target import nominal_seconds
 from ..parallel import thread_map
 from .mixtures import Mixtures
 

@@ -8,10 +8,10 @@ import numpy as np
 from ..inference.calibration import needs_calibration
 from ..inference.location import Location
 from ..inference.modes import ascend
-from ..inference.target import nominal_seconds
 from ..kernels.likelihoods import FullLikelihood
 from ..model.base import MixtureModel
 from ..model.sample import Sample
+from ..model.target import nominal_seconds
 from ..parallel import thread_map
 from ..results.tables import relative_entropy
 

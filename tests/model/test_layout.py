@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bayes_ordmix.inference.target import Target, make_likelihood
 from bayes_ordmix.model.layout import Layout, count_parameters
 from bayes_ordmix.model.priors import Priors
 from bayes_ordmix.model.sample import Sample
 from bayes_ordmix.model.structure import CORRELATIONS, VARIANCES, Structure
+from bayes_ordmix.model.target import Target, make_likelihood
 
 SIZES = (2, 3, 5, 4)
 structures = st.builds(

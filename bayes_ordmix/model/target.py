@@ -7,9 +7,9 @@ import numpy as np
 
 from ..kernels.boxes import corrected_log_probabilities
 from ..kernels.likelihoods import FullLikelihood, Likelihood, PairwiseLikelihood, ep_seconds
-from ..model.layout import Layout
-from ..model.sample import Sample
-from ..model.structure import Structure
+from .layout import Layout
+from .sample import Sample
+from .structure import Structure
 
 _CHUNK_VALUES = 4_000_000  # per-pattern slopes held at once
 
