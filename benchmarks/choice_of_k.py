@@ -7,11 +7,12 @@ does not change the choice.
 """
 
 import argparse
+import sys
 from itertools import count, product
 
 import numpy as np
 import pandas as pd
-from harness import real_data, replicate
+from harness import real_data, replicate, timed
 
 import bayes_ordmix as bo
 from bayes_ordmix.kernels.responses import draw_codes
@@ -26,11 +27,14 @@ HARDER = ("unequal weights", "skewed thresholds", "within-class correlation")
 
 def judge(name, data, truth, seed):
     quiet = {"cores": 1, "random_seed": seed, "progressbar": False}
-    return {
-        "design": name,
-        "select": bo.select(data, method="laplace", **quiet).best.n_components == truth,
-        "EM + BIC": bo.EMBaseline(data).fit(**quiet).n_components == truth,
-    }
+    with timed() as spent:
+        found = bo.select(data, method="laplace", **quiet).best.n_components
+    baseline = bo.EMBaseline(data).fit(**quiet).n_components
+    size = f"{data.n_items} items of {data.n_categories.max()} categories"
+    print(
+        f"{name}, {size}: K {truth}, select {found}, EM {baseline}, {spent['cpu_s']:.1f} s", file=sys.stderr
+    )
+    return {"design": name, "select": found == truth, "EM + BIC": baseline == truth}
 
 
 def simulated(name, persons, cell, seed):
