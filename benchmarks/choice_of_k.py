@@ -66,11 +66,12 @@ def tasks(given):
             (name, (fit.data, fit.mixtures.centre().components(0, np.zeros((1, 0)))))
             for name, fit in fits.items()
         ]
-        return ((truths[n % 2][0], given.persons, truths[n % 2][1], n) for n in count())
+        return ((truths[n % 2][0], given.persons, truths[n % 2][1], n) for n in count(given.seed))
     names = ("paper",) if given.designs == "paper" else HARDER
-    order = np.random.default_rng(0).permutation(len(CELLS))
+    order = np.random.default_rng(given.seed).permutation(len(CELLS))
     return (
-        (names[n % len(names)], given.persons, CELLS[order[n // len(names) % len(CELLS)]], n) for n in count()
+        (names[n % len(names)], given.persons, CELLS[order[n // len(names) % len(CELLS)]], n)
+        for n in count(given.seed)
     )
 
 
@@ -79,6 +80,9 @@ if __name__ == "__main__":
     parser.add_argument("designs", choices=["paper", "harder", "one-class"])
     parser.add_argument("--persons", type=int, default=1000)
     parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument(
+        "--seed", type=int, default=0, help="of the first data set, and of the order of designs"
+    )
     parser.add_argument("--workers", type=int, default=-1)
     parser.add_argument("--folder", help="the real data, for one-class")
     given = parser.parse_args()

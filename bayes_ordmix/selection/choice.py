@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from ..results.bayesian import BayesianFit
 
-CHARGE = 0.75  # nats per parameter
+_CHARGE = 1 / 8  # nats per parameter and log person: a quarter of BIC's, on top of the penalty within elpd
 
 
 def paired_error(differences: np.ndarray, frequencies: np.ndarray, squared_weights: np.ndarray) -> float:
@@ -27,7 +27,7 @@ def choose(
     The highest elpd among many nested models is mostly luck, which the charge outweighs.
     """
     elpd = pointwise @ frequencies
-    leader = np.argmax(elpd - CHARGE * n_parameters)
+    leader = np.argmax(elpd - _CHARGE * np.log(frequencies.sum()) * n_parameters)
     errors = np.array(
         [paired_error(own - pointwise[leader], frequencies, squared_weights) for own in pointwise]
     )
@@ -52,8 +52,8 @@ class Selection:
     best: "BayesianFit"
 
     rule: ClassVar[str] = (
-        f"The choice is the model with the fewest parameters whose elpd is within one standard error of the "
-        f"leader's; the leader has the highest elpd after a charge of {CHARGE} per parameter."
+        "The choice is the model with the fewest parameters whose elpd is within one standard error of the "
+        "leader's; the leader has the highest elpd after a charge of log(N)/8 per parameter."
     )
     legend: ClassVar[dict[str, str]] = {
         "n_parameters": "free parameters; fewer is simpler",
