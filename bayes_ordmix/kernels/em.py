@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import helper, inlined, kernel
+from .jit import allocating_helper, inlined, kernel
 from .lanes import WIDTH, Lanes, add_to, load, maximum, splat, store, total
 from .normal import LOG_ROOT_TWO_PI, exp, log
 
@@ -29,7 +29,7 @@ class Rows(NamedTuple):
     most_gaps: int
 
 
-@helper
+@allocating_helper
 def _invert(matrix: np.ndarray, size: int, floors: np.ndarray, lifts: np.ndarray) -> float:
     """Invert the leading block in place and return its log determinant.
 
@@ -54,7 +54,7 @@ def _invert(matrix: np.ndarray, size: int, floors: np.ndarray, lifts: np.ndarray
     return log_determinant
 
 
-@helper
+@allocating_helper
 def _factorise(
     weights: np.ndarray,
     covariances: np.ndarray,
@@ -90,7 +90,7 @@ def _factorise(
     return collapsed
 
 
-@helper
+@allocating_helper
 def _natural_parameters(
     pairs: np.ndarray, means: np.ndarray, precisions: np.ndarray, log_peaks: np.ndarray
 ) -> np.ndarray:
@@ -112,7 +112,7 @@ def _natural_parameters(
     return coefficients
 
 
-@helper
+@allocating_helper
 def _condition(
     rows: Rows, block: int, precisions: np.ndarray, spreads: np.ndarray, log_volumes: np.ndarray
 ) -> None:
@@ -145,7 +145,7 @@ def _condition(
                 log_volumes[lane, own] = n_gaps * LOG_ROOT_TWO_PI - 0.5 * log_determinant
 
 
-@helper
+@allocating_helper
 def _integrate_gaps(
     rows: Rows,
     block: int,
@@ -179,7 +179,7 @@ def _integrate_gaps(
             logits[k, lane] += gain
 
 
-@helper
+@allocating_helper
 def _sum_gaps(
     rows: Rows,
     block: int,
@@ -249,7 +249,7 @@ def _share_out(mass: Lanes, logits: np.ndarray) -> Lanes:
     return mass * (highest + log(normaliser))
 
 
-@helper
+@allocating_helper
 def _expect(
     rows: Rows,
     pairs: np.ndarray,
@@ -309,7 +309,7 @@ def _expect(
     return log_likelihood
 
 
-@helper
+@allocating_helper
 def _maximise(
     shape: int,
     sizes: np.ndarray,
