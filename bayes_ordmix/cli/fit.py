@@ -103,14 +103,19 @@ def _write(folder: ResultFolder, fit: "BayesianFit", choice: "Selection | None",
 
     sizes = sorted({*_DEFAULT_COMPONENTS, *args.components})
     baseline = EMBaseline(fit.data, sizes).fit(args.seed, display.wants_progress(), cores=args.cores)
-    comparison = compare({f"latent, K={fit.n_components}": fit, display.baseline_name(baseline): baseline})
-    display.show("Comparison with the baseline", display.comparison_text(comparison))
+    comparison = None
+    if not baseline.collapsed:  # otherwise its warning has said that there is no Gaussian mixture to compare
+        comparison = compare(
+            {f"latent, K={fit.n_components}": fit, display.baseline_name(baseline): baseline}
+        )
+        display.show("Comparison with the baseline", display.comparison_text(comparison))
     with folder.replacing() as draft:
         fit.export(draft)
         write_table(class_table(fit), draft / CLASSES)
-        write_table(comparison.rename_axis("model"), draft / COMPARISON)
+        if comparison is not None:
+            write_table(comparison.rename_axis("model"), draft / COMPARISON)
         if choice:
             write_table(choice.table, draft / SELECTION, index=False)
         fit.save(draft / FIT)
-        fit.report(draft / REPORT, selection=choice, baseline=baseline)
+        fit.report(draft / REPORT, selection=choice, baseline=None if baseline.collapsed else baseline)
     print(f"Wrote {REPORT}, {FIT}, {CLASSES} and the tables to {folder.path}.")
