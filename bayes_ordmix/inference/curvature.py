@@ -12,8 +12,8 @@ from ..model.layout import Layout
 from ..model.target import Target
 from ..parallel import thread_map
 
-_STEP = 1e-3  # in standard deviations
-_PERSONS_PER_PARAMETER = 15  # enough for a preconditioner
+_STEP = 1e-2  # in standard deviations
+_PERSONS_PER_PARAMETER = 6  # enough for a preconditioner
 _LEAST_PER_PARAMETER, _MOST_PER_PARAMETER = 5, 200  # and for an estimate
 
 

@@ -1,9 +1,11 @@
 """Make the EP likelihood accurate where the posterior is: enough sweeps, and its bias taken out."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import pairwise
 
 import numpy as np
+from numpy.linalg import norm
 
 from ..kernels.boxes import accurate_slopes
 from ..kernels.likelihoods import FullLikelihood
@@ -12,26 +14,34 @@ from .modes import Mode, ascend
 
 _SWEEPS = (2, 3, 4, 6, 9)
 _GRADIENT_ERROR = 0.1  # in standard deviations: about the energy error that it adds to a NUTS trajectory
+_ROUNDING_ERROR = 0.005  # likewise; the Hessian is a difference of gradients
 _HARMLESS_BIAS = 1.0  # nats over all persons; it changes by a small part of that across the posterior
 _MOST_OVERSHOOT = 3.0  # times the length of a Newton step
 
 
 def with_enough_sweeps(mode: Mode, cores: int | None) -> Mode:
-    """Take the fewest sweeps whose gradient one more step on the ladder hardly changes."""
+    """Take the fewest sweeps whose gradient one more step on the ladder hardly changes.
+
+    They run in single precision if that hardly changes it either.
+    """
     if not mode.target.uses_ep:
         return mode
     sample = mode.target.sample
-    targets = [
-        replace(mode.target, likelihood=FullLikelihood(sample.codes, sample.frequencies, n, cores))
-        for n in _SWEEPS
-    ]
-    chosen, gradient = targets[0], targets[0](mode.free)[1]
-    for finer in targets[1:]:
-        finer_gradient = finer(mode.free)[1]
-        if np.linalg.norm((finer_gradient - gradient) @ mode.whitening) < _GRADIENT_ERROR:
-            break
-        chosen, gradient = finer, finer_gradient
-    return replace(mode, target=chosen)
+
+    def with_ep(sweeps: int, single: bool = True) -> Target:
+        likelihood = FullLikelihood(sample.codes, sample.frequencies, sweeps, cores, single)
+        return replace(mode.target, likelihood=likelihood)
+
+    @cache
+    def gradient(sweeps: int, single: bool = True) -> np.ndarray:
+        return with_ep(sweeps, single)(mode.free)[1] @ mode.whitening
+
+    sweeps = next(
+        (few for few, more in pairwise(_SWEEPS) if norm(gradient(more) - gradient(few)) < _GRADIENT_ERROR),
+        _SWEEPS[-1],
+    )
+    single = bool(norm(gradient(sweeps, False) - gradient(sweeps)) < _ROUNDING_ERROR)
+    return replace(mode, target=with_ep(sweeps, single))
 
 
 def accurate_mode(mode: Mode, cores: int | None) -> np.ndarray:
@@ -51,10 +61,10 @@ def accurate_mode(mode: Mode, cores: int | None) -> np.ndarray:
         accurate = layout.log_prior(free)[1]
         slopes = accurate_slopes(likelihood, at, log_boxes, cores)
         layout.backward(accurate[None], sample.covariates, at, state, slopes)
-        pull = float(np.linalg.norm(accurate @ mode.whitening))
+        pull = float(norm(accurate @ mode.whitening))
         tilted = partial(_tilted, target, free, accurate - target(free)[1], abs(bias))
         moved = ascend(tilted, free, mode.whitening, 50, 0.05)[0]
-        if not np.linalg.norm(np.linalg.solve(mode.whitening, moved - free)) < _MOST_OVERSHOOT * pull:
+        if not norm(np.linalg.solve(mode.whitening, moved - free)) < _MOST_OVERSHOOT * pull:
             return free + mode.whitening @ (accurate @ mode.whitening)  # it left the peak: take Newton's step
         free = moved
         if pull < 0.7:

@@ -14,15 +14,16 @@ from ..progress import Progress
 from .diagnostics import Diagnostics
 from .location import WEAK_PAIRS, Location, locate
 from .modes import climb, search
-from .sampling import DEFAULT_TUNE, Run, laplace, nuts, nuts_is_out_of_reach
+from .sampling import DEFAULT_TUNE, PATIENCE_SECONDS, Nuts, Run, laplace, nuts_seconds
 
 if TYPE_CHECKING:
     from ..model.base import MixtureModel
     from ..results.bayesian import BayesianFit
 
 LAPLACE_DRAWS = 250  # per chain
+_HOURS = 7200.0  # nominal seconds
 _OUT_OF_REACH = (
-    "NUTS would take hours on a problem of this size, so the draws come from the Laplace approximation, "
+    "NUTS would be very slow on a problem of this size, so the draws come from the Laplace approximation, "
     "which is checked. Give draws= to run NUTS all the same."
 )
 
@@ -52,7 +53,7 @@ def fit(
     rng = np.random.default_rng(random_seed)
     with single_threaded_blas(), Progress(progressbar) as progress:
         location = location or locate(model, rng, cores, progress, settings.starts)
-        if settings.method == "nuts" and settings.draws is None and nuts_is_out_of_reach(location):
+        if settings.method == "nuts" and settings.draws is None and _nuts_is_out_of_reach(location, rng):
             settings = replace(settings, method="laplace")
             warnings.warn(_OUT_OF_REACH, DataWarning, stacklevel=3)
         run = _draw(model, location, settings, rng, cores, progress)
@@ -80,6 +81,12 @@ def fit(
     )
 
 
+def _nuts_is_out_of_reach(location: Location, rng: np.random.Generator) -> bool:
+    """Whether NUTS would take hours, or outlast our patience where the Laplace approximation passes."""
+    seconds = nuts_seconds(location)
+    return seconds > _HOURS or (seconds > PATIENCE_SECONDS and location.is_nearly_normal(rng))
+
+
 def _draw(
     model: "MixtureModel",
     location: Location,
@@ -91,9 +98,8 @@ def _draw(
     label = partial(model.report_draws, location.mode.target.layout, chains=settings.chains)
     if settings.method == "laplace":
         return laplace(location, label, settings.draws or LAPLACE_DRAWS, settings.chains, rng)
-    return nuts(
-        location, label, settings.draws, settings.tune or DEFAULT_TUNE, settings.chains, rng, cores, progress
-    )
+    tune = settings.tune or DEFAULT_TUNE
+    return Nuts(location, label, settings.draws, tune, settings.chains, rng, cores, progress).run()
 
 
 def maximum_log_likelihood(

@@ -19,10 +19,11 @@ from .reported import natural_draws
 if TYPE_CHECKING:
     from ..model.base import MixtureModel
 
-_AFFORDABLE_SECONDS = 0.03  # a full gradient at this cost gives a NUTS fit of a few minutes
+_AFFORDABLE_SECONDS = 0.015  # a full gradient at this cost gives a NUTS fit of a few minutes
 _LITTLE_MISSING = 0.02
 _PROBES = 6  # mirrored pairs of points
 _MOST_EXCESS = 0.3  # of the fall in log density over that of a normal distribution
+_MOST_WIDEST_FALL = 3.0
 
 # Past any of these the stretch, which is linear, no longer calibrates a pairwise posterior.
 _MOST_UNCERTAINTY, _MOST_FOR_AUTO = 0.35, 0.2  # SD of a class mean
@@ -53,8 +54,20 @@ class Location:
         excess = np.median(falls / ((half * self.stretch.factors**power) ** 2).sum(axis=1)) - 1
         return float(np.nan_to_num(excess, nan=np.inf))
 
+    def widest_fall(self) -> float:
+        """Return how many times further than a quadratic the raw target falls, an SD along its widest axis.
+
+        Among hundreds of parameters, one such axis hardly shows at typical draws.
+        """
+        axes, position = self.stretch.axes, np.ones(len(self.mode.free))
+        for _ in range(12):  # power iteration
+            position = (axes @ position) @ axes
+            position /= np.linalg.norm(position)
+        points = self.stretch.apply(np.array([position, -position]), 0)
+        return float(sum(self.mode.value - self.mode.target(free)[0] for free in points))
+
     def is_nearly_normal(self, rng: np.random.Generator) -> bool:
-        return self.excess_fall(rng) < _MOST_EXCESS
+        return self.excess_fall(rng) < _MOST_EXCESS and self.widest_fall() < _MOST_WIDEST_FALL
 
     def own_terms(self, sample: Sample, positions: np.ndarray, cores: int | None) -> np.ndarray:
         """Return each pattern's unweighted term in the target, at the points that mimic a refit."""
@@ -82,7 +95,9 @@ def locate(
 
     def under(name: str, reason: str) -> Location:
         target = Target(
-            model.layout, model.sample, make_likelihood(name, model.sample, model.structure, cores)
+            model.layout,
+            model.sample,
+            make_likelihood(name, model.sample, model.structure, cores, single=True),
         )
         mode, found = search(target, rng, n_starts or default_starts(target), cores, progress, guides)
         progress.stage("Measuring the curvature")

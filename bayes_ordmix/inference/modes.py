@@ -14,7 +14,7 @@ from ..progress import Progress
 from .curvature import exact_whitening, information_whitening, rough_whitening
 from .starts import StartMaker
 
-_SEARCH_PATTERNS = 3000  # starts are compared on about this many
+_SEARCH_PATTERNS = 2000  # starts are compared on about this many
 _LEAST_PATTERNS, _SEARCH_CALL = 800, 0.05  # fewer, where a call would take more seconds than this
 _SAME_MODE = 0.5  # nats
 _CONTENDER = 60  # modes further below the best than this many of those are not polished
@@ -22,7 +22,7 @@ _POLISHED_MODES = 3
 _GROWTH = 12
 _SEARCH_ROUNDS, _MOST_ROUNDS = 4, 12
 _MOST_FOR_NEWTON = 2500  # parameters; outer products precondition a pairwise target poorly
-_DEAR_HESSIAN = 90.0  # nominal seconds
+_DEAR_HESSIAN = 45.0  # nominal seconds
 _SEARCH_SECONDS = 50.0  # nominal; a dear problem gets fewer starts, and fewer modes polished
 _CALLS_PER_CLIMB = 100
 
@@ -169,7 +169,9 @@ def search(
         last = rough is target or size >= len(target.sample.codes)
         on = target if last else target.on(target.sample.thinned(size, rng))
         near = [group for group in groups if groups[0][0].value - group[0].value < _CONTENDER * same]
-        near = near[: _POLISHED_MODES if on.seconds * _CALLS_PER_CLIMB < _SEARCH_SECONDS / 2 else 1]
+        near = near[
+            : min(n_starts, _POLISHED_MODES) if on.seconds * _CALLS_PER_CLIMB < _SEARCH_SECONDS / 2 else 1
+        ]
         groups = _group(thread_map(partial(polish, on, len(near) > 1), near, cores), same)
         gap = groups[0][0].value - groups[1][0].value if len(groups) > 1 else np.inf
         if last:

@@ -16,7 +16,15 @@ _STATS = {
     "step_size": "step_size",
     "mean_tree_accept": "acceptance_rate",
 }
-_MOST_DEPTH = 7  # a whitened posterior that needs over 128 steps a draw is beyond help
+_FIXED_SETTINGS: dict[str, Any] = {
+    "chains": 1,
+    "cores": 1,
+    "progress_bar": False,
+    "blocking": False,
+    "return_raw_trace": True,
+    "exact_normal_trajectory": True,  # only the departure from a standard normal limits the step
+    "max_step_size": 0.6,  # longer steps pass over narrow tails without diverging
+}
 
 
 class Chain:
@@ -30,10 +38,17 @@ class Chain:
         tune: int,
         most_draws: int,
         target_accept: float,
+        depth: int,
         on_draw: Callable[[], None],
     ) -> None:
         self._density, self._start, self._tune, self._on_draw = density, start, tune, on_draw
-        self._settings = {"seed": seed, "tune": tune, "draws": most_draws + 1, "target_accept": target_accept}
+        self._settings = {
+            "seed": seed,
+            "tune": tune,
+            "draws": most_draws + 1,
+            "target_accept": target_accept,
+            "maxdepth": depth,
+        }
         self._sampler: Any = None
         self._done, self._wanted = 0, 0
         self._reached = threading.Event()
@@ -61,8 +76,7 @@ class Chain:
             ["position"],
             make_initial_point_fn=lambda _: self._start.copy(),
         )
-        fixed = {"chains": 1, "cores": 1, "progress_bar": False, "blocking": False, "return_raw_trace": True}
-        return nutpie.sample(model, maxdepth=_MOST_DEPTH, **fixed, **self._settings)
+        return nutpie.sample(model, **_FIXED_SETTINGS, **self._settings)
 
     def take(self, draws: int) -> dict[str, np.ndarray]:
         """Return the first `draws` positions after tuning, and their statistics."""

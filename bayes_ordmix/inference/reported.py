@@ -8,7 +8,7 @@ import xarray as xr
 from scipy.linalg import qr
 from scipy.special import softmax
 
-from ..model.layout import Layout
+from ..model.layout import Layout, tucker_factors
 from ..model.sample import Sample
 
 if TYPE_CHECKING:
@@ -41,13 +41,15 @@ def natural_draws(layout: Layout, sample: Sample, draws: np.ndarray) -> dict[str
     sds = sds / scale[:, None, None]
     item_sds = np.sqrt((sds**2).mean(axis=2))
     real = np.arange(max(structure.n_categories) - 1) < layout.wiring.n_cuts[:, None]
+    item_axes, core, occasion_axes = tucker_factors(structure, blocks)
     arrays = {
         "weights": weights,
         "means": means / scale[:, None, None],
         "thresholds": ((stacked["thresholds"] - centre[..., None]) / scale[..., None])[:, real],
-        "item_axes": blocks["item_loadings"] / scale[..., None],
-        "occasion_axes": blocks["occasion_loadings"],
-        **{name: blocks[name] for name in ("core", "logits", "effects")},
+        "item_axes": item_axes / scale[..., None],
+        "occasion_axes": occasion_axes,
+        "core": core,
+        **{name: blocks[name] for name in ("logits", "effects")},
     }
     for way, own in (("item", item_sds), ("occasion", sds[..., 0] / item_sds[..., :1])):
         correlations = stacked[f"{way}_correlations"] if structure.correlated else np.eye(own.shape[2])

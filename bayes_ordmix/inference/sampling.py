@@ -20,13 +20,13 @@ from .relabel import relabel
 
 FIRST_DRAWS = 600  # per chain
 KEPT_DRAWS = 1500  # per chain; longer runs are thinned
-DEFAULT_TUNE = 150
+DEFAULT_TUNE = 80
+PATIENCE_SECONDS = 900.0  # nominal, over all chains; past it no more draws are added
 _MOST_DRAWS = 30_000
-_PATIENCE_SECONDS = 900.0  # nominal, over all chains; past it no more draws are added
-_OUT_OF_REACH_SECONDS = 7200.0
 _PILOT_DRAWS, _METRIC_DRAWS = 150, 2400
-_MOST_RESTARTS, _WORTHWHILE_CHANGE = 4, 3.0
-_TARGET_ACCEPT = (0.8, 0.9, 0.96, 0.99)  # the next is tried after divergences
+_MOST_RESTARTS = 4
+_WORTHWHILE_CHANGES = (1.4, 2.5)  # of the metric: after the pilot, and later, when more draws would be lost
+_STEP_SETTINGS = ((0.75, 5), (0.9, 6), (0.96, 7), (0.99, 7))  # acceptance and depth; a divergence moves on
 _MOST_SPREAD = 2.5  # of raw draws about the mode, in SDs there; the stretch would magnify a larger one
 _BEYOND_HOPE = 4.0  # chains stop at once if they would need this many times the limit
 
@@ -60,75 +60,99 @@ def _step_seconds(location: Location) -> float:
     return location.mode.target.seconds + 3e-10 * location.stretch.axes.size
 
 
-def nuts_is_out_of_reach(location: Location) -> bool:
-    """Whether even the first round of four chains, at a dozen steps a draw, would take too long."""
-    return _step_seconds(location) * 12 * 4 * (DEFAULT_TUNE + FIRST_DRAWS) > _OUT_OF_REACH_SECONDS
+def nuts_seconds(location: Location) -> float:
+    """Return the nominal cost of the first round of four chains, at a dozen steps a draw."""
+    return _step_seconds(location) * 12 * 4 * (DEFAULT_TUNE + FIRST_DRAWS)
 
 
-def nuts(
-    location: Location,
-    label: Labeller,
-    draws: int | None,
-    tune: int,
-    chains: int,
-    rng: np.random.Generator,
-    cores: int | None,
-    progress: Progress,
-) -> Run:
-    """Sample the raw target and stretch the draws. Without `draws`, go on until the checks pass.
+class Nuts:
+    """Samples the raw target and stretches the draws. Without `draws`, it goes on until the checks pass.
 
-    Chains start again from where they are, with a learnt metric, if that promises to mix much better,
+    Chains start again from where they are, with a learnt metric, if that promises to mix better,
     and with smaller steps after a divergence.
     """
-    size, structure = len(location.mode.free), location.mode.target.layout.structure
-    hopeless = WEAK_PAIRS in location.problems  # more draws would not make it trustworthy
-    first = draws or FIRST_DRAWS
-    most = first if draws or hopeless else min(_MOST_DRAWS, MAX_STORED_VALUES // (chains * size))
-    room = MAX_STORED_VALUES // (2 * chains * structure.n_components * structure.n_variables**2)
-    kept = draws or max(min(KEPT_DRAWS, room), 100)
-    metric, starts = Metric(np.zeros(size), np.eye(size)), 0.7 * rng.standard_normal((chains, size))
-    accepts, patience = list(_TARGET_ACCEPT), _PATIENCE_SECONDS
-    restarts = 0 if hopeless else _MOST_RESTARTS
 
-    while True:
-        density = _density(location, metric)
-        seeds = rng.integers(2**63, size=chains).tolist()
-        with ExitStack() as stack:
-            running = [
-                stack.enter_context(
-                    closing(Chain(density, start, seed, tune, most, accepts[0], progress.advance))
-                )
-                for start, seed in zip(metric.points(starts), seeds, strict=True)
-            ]
-            done, wanted = -tune, min(first, _PILOT_DRAWS) if restarts == _MOST_RESTARTS else first
-            while True:
-                progress.stage("Sampling", chains * (wanted - done))
-                taken = thread_map(methodcaller("take", wanted), running, cores)
-                trace = {name: np.array([own[name] for own in taken]) for name in taken[0]}
-                points, trace["position"] = trace["position"], metric.positions(trace["position"])
-                draw_seconds = _step_seconds(location) * chains * trace["n_steps"].mean()
-                patience -= draw_seconds * (wanted - done)
-                done, wanted = wanted, first
-                if done >= first:
-                    progress.stage("Checking")
-                    run = _checked(location, label, trace, -(-done // kept), cores)
-                    wanted = _next_length(run, done, min(most, done + patience / draw_seconds))
-                diverged = trace["diverging"].any() and len(accepts) > 1
-                slow = done < first or (wanted > 2 * done and done <= 3 * first)
-                if (
-                    restarts
-                    and (diverged or slow)
-                    and patience > 2 * draw_seconds * (tune + max(done, first))
-                ):
-                    points = points.reshape(-1, size)[:: max(1, chains * done // _METRIC_DRAWS)]
-                    gradients = np.array([own[1] for own in thread_map(density, points, cores)])
-                    adapted = metric.adapted(points, gradients)
-                    if diverged or adapted.change > _WORTHWHILE_CHANGE:
-                        break
-                if wanted == done:
+    def __init__(
+        self,
+        location: Location,
+        label: Labeller,
+        draws: int | None,
+        tune: int,
+        chains: int,
+        rng: np.random.Generator,
+        cores: int | None,
+        progress: Progress,
+    ) -> None:
+        self.location, self.label, self.tune = location, label, tune
+        self.rng, self.cores, self.progress = rng, cores, progress
+        size, structure = len(location.mode.free), location.mode.target.layout.structure
+        hopeless = WEAK_PAIRS in location.problems  # more draws would not make it trustworthy
+        self.first = draws or FIRST_DRAWS
+        self.most = (
+            self.first if draws or hopeless else min(_MOST_DRAWS, MAX_STORED_VALUES // (chains * size))
+        )
+        room = MAX_STORED_VALUES // (2 * chains * structure.n_components * structure.n_variables**2)
+        self.kept = draws or max(min(KEPT_DRAWS, room), 100)
+        self.metric, self.starts = (
+            Metric(np.zeros(size), np.eye(size)),
+            0.7 * rng.standard_normal((chains, size)),
+        )
+        self.caution, self.patience = 0, PATIENCE_SECONDS
+        self.restarts_left = 0 if hopeless else _MOST_RESTARTS
+
+    def run(self) -> Run:
+        while True:
+            density = _density(self.location, self.metric)
+            seeds = self.rng.integers(2**63, size=len(self.starts)).tolist()
+            settings = self.tune, self.most, *_STEP_SETTINGS[self.caution], self.progress.advance
+            with ExitStack() as stack:
+                chains = [
+                    stack.enter_context(closing(Chain(density, start, seed, *settings)))
+                    for start, seed in zip(self.metric.points(self.starts), seeds, strict=True)
+                ]
+                if run := self._lengthen(chains):
                     return run
-        metric, starts, restarts = adapted, trace["position"][:, -1], restarts - 1
-        accepts = accepts[1:] if diverged else accepts
+
+    def _lengthen(self, chains: list[Chain]) -> Run | None:
+        """Draw until the checks pass or patience ends; return None if the chains should start again."""
+        done = -self.tune
+        wanted = min(self.first, _PILOT_DRAWS) if self.restarts_left == _MOST_RESTARTS else self.first
+        while True:
+            self.progress.stage("Sampling", len(chains) * (wanted - done))
+            taken = thread_map(methodcaller("take", wanted), chains, self.cores)
+            trace = {name: np.array([own[name] for own in taken]) for name in taken[0]}
+            points, trace["position"] = trace["position"], self.metric.positions(trace["position"])
+            draw_seconds = _step_seconds(self.location) * len(chains) * trace["n_steps"].mean()
+            self.patience -= draw_seconds * (wanted - done)
+            done, wanted = wanted, self.first
+            if done >= self.first:
+                self.progress.stage("Checking")
+                run = _checked(self.location, self.label, trace, -(-done // self.kept), self.cores)
+                wanted = _next_length(run, done, min(self.most, done + self.patience / draw_seconds))
+            affordable = self.patience > 2 * draw_seconds * (self.tune + max(done, self.first))
+            if (
+                self.restarts_left
+                and affordable
+                and self._restart(points, bool(trace["diverging"].any()), wanted)
+            ):
+                return None
+            if wanted == done:
+                return run
+
+    def _restart(self, points: np.ndarray, diverged: bool, wanted: int) -> bool:
+        """Say whether new chains would do better than lengthening these, and if so prepare them."""
+        done = points.shape[1]
+        diverged = diverged and self.caution + 1 < len(_STEP_SETTINGS)
+        if not (diverged or (wanted > 2 * done and done <= 3 * self.first)):
+            return False
+        some = points.reshape(-1, points.shape[2])[:: max(1, len(points) * done // _METRIC_DRAWS)]
+        slopes = thread_map(_density(self.location, self.metric), some, self.cores)
+        adapted = self.metric.adapted(some, np.array([gradient for _, gradient in slopes]))
+        if not diverged and adapted.change < _WORTHWHILE_CHANGES[done >= self.first]:
+            return False
+        self.starts, self.metric = self.metric.positions(points[:, -1]), adapted
+        self.restarts_left, self.caution = self.restarts_left - 1, self.caution + int(diverged)
+        return True
 
 
 def _density(location: Location, metric: Metric) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:

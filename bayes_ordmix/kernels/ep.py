@@ -7,18 +7,18 @@ import numpy as np
 
 from .jit import helper, inlined, kernel
 from .lanes import (
-    WIDTH,
     Lanes,
     add_to,
+    by_precision,
     load,
     maximum,
     minimum,
-    splat,
+    splat_like,
     sqrt,
     store,
     total,
     where_less,
-    workspace,
+    workspace_of,
 )
 from .normal import interval, log, normalize, truncated_moments
 
@@ -36,14 +36,14 @@ def pair_index(row: int, column: int) -> int:
 
 
 @helper
-def _answered(codes: np.ndarray, first: int, variables: np.ndarray, pairs: np.ndarray) -> int:
-    """List the variables, and their pairs, that some pattern from `first` answers; return their number.
+def _answered(codes: np.ndarray, variables: np.ndarray, pairs: np.ndarray) -> int:
+    """List the variables, and their pairs, that some pattern answers; return their number.
 
     The others integrate out, so persons who dropped out cost only what they answered.
     """
     size = 0
     for i in range(codes.shape[1]):
-        for pattern in range(first, min(first + WIDTH, codes.shape[0])):
+        for pattern in range(codes.shape[0]):
             if codes[pattern, i] >= 0:
                 variables[size] = i
                 for j in range(size):
@@ -59,7 +59,7 @@ def gather_bounds(
 ) -> None:
     """Put the boxes of the patterns from `first` into the lanes; spare lanes repeat the last pattern."""
     top = edges.shape[1] - 1
-    for lane in range(WIDTH):
+    for lane in range(sites.shape[2]):
         pattern = min(first + lane, codes.shape[0] - 1)
         for i in range(variables.size):
             variable = np.uint64(variables[i])
@@ -120,9 +120,9 @@ def _apply_delayed(size: int, last: int, sites: np.ndarray, cross: np.ndarray) -
     """Apply the updates of the run of sites that ends at `last`."""
     first = last - last % _DELAY
     gain_a = load(sites, (GAIN, first))
-    gain_b = load(sites, (GAIN, first + 1)) if first + 1 <= last else splat(0.0)
-    gain_c = load(sites, (GAIN, first + 2)) if first + 2 <= last else splat(0.0)
-    gain_d = load(sites, (GAIN, first + 3)) if first + 3 <= last else splat(0.0)
+    gain_b = load(sites, (GAIN, first + 1)) if first + 1 <= last else splat_like(sites, 0.0)
+    gain_c = load(sites, (GAIN, first + 2)) if first + 2 <= last else splat_like(sites, 0.0)
+    gain_d = load(sites, (GAIN, first + 3)) if first + 3 <= last else splat_like(sites, 0.0)
     gains = gain_a, gain_b, gain_c, gain_d
     for j in range(size - 1, 0, -2):  # two rows at a time share the loads of the columns
         upper, lower = _times(gains, _columns(sites, j)), _times(gains, _columns(sites, j - 1))
@@ -146,8 +146,8 @@ def propagate(size: int, sweeps: int, sites: np.ndarray, cross: np.ndarray) -> L
         store(sites, (MEAN, i), 0.0)
         store(sites, (VARIANCE, i), 1.0)
 
-    log_probability = splat(0.0)
-    shrinkage = splat(1.0)  # of the determinant; moved into the logarithm before it can underflow
+    log_probability = splat_like(sites, 0.0)
+    shrinkage = splat_like(sites, 1.0)  # of the determinant; moved into the logarithm before it can underflow
     for _sweep in range(sweeps):
         for i in range(size):
             cavity_mean, scale, _, lower, upper = cavity(sites, i)
@@ -170,15 +170,13 @@ def propagate(size: int, sweeps: int, sites: np.ndarray, cross: np.ndarray) -> L
                 add_to(sites, (MEAN, j), step * entry)
                 add_to(sites, (VARIANCE, j), gain * entry * entry)
             store(sites, (VARIANCE, i), variance)
+            shrinkage *= ratio
             if i % _DELAY == _DELAY - 1 or i == size - 1:
                 _apply_delayed(size, i, sites, cross)
-
-            shrinkage *= ratio
-            if i % 16 == 15 or i == size - 1:
                 log_probability += 0.5 * log(shrinkage)
-                shrinkage = splat(1.0)
+                shrinkage = splat_like(sites, 1.0)
 
-    soundness = splat(1.0)
+    soundness = splat_like(sites, 1.0)
     for i in range(size):
         cavity_mean, scale, share, lower, upper = cavity(sites, i)
         mass, exponent, at_lower, at_upper = interval(lower, upper)
@@ -188,7 +186,8 @@ def propagate(size: int, sweeps: int, sites: np.ndarray, cross: np.ndarray) -> L
         store(sites, (SLOPE_UPPER, i), at_upper * scale)
         soundness = minimum(soundness, minimum(share, 1e9 * load(sites, (VARIANCE, i))))
     # Absurd parameters exhaust the digits of a cavity; an optimiser must not mistake the result for a peak.
-    return where_less(1e-10, soundness, where_less(log_probability, 1e-3, log_probability, _FAILED), _FAILED)
+    log_probability = where_less(log_probability, 1e-3, log_probability, _FAILED)
+    return where_less(by_precision(soundness, 1e-10, 1e-6), soundness, log_probability, _FAILED)
 
 
 @helper
@@ -221,21 +220,22 @@ def mixture(
     """Fill in each pattern's log probability and class probabilities, and add up the slopes.
 
     The slope arrays have no rows (skip them), one row (their sum) or a row per pattern; each pattern's
-    slopes are multiplied by its frequency.
+    slopes are multiplied by its frequency. The dtype of `edges` sets the precision of the arithmetic.
     """
     n_patterns, size = codes.shape
     n_components, n_pairs = correlations.shape
     n_rows, top = edge_slopes.shape[0], edges.shape[2] - 1
-    sites = workspace(n_components, SITE_ROWS, size)
-    cross = workspace(n_components, n_pairs)
-    summed = workspace(n_components, n_pairs)
-    joint = workspace(n_components + 1)
+    sites = workspace_of(edges.dtype, n_components, SITE_ROWS, size)
+    cross = workspace_of(edges.dtype, n_components, n_pairs)
+    summed = workspace_of(edges.dtype, n_components, n_pairs)
+    joint = workspace_of(edges.dtype, n_components + 1)
+    width = joint.shape[1]
     variables, pairs = np.empty(size, np.int64), np.empty(n_pairs, np.uint64)
 
-    for first in range(0, n_patterns, WIDTH):
-        size = _answered(codes, first, variables, pairs)
+    for first in range(0, n_patterns, width):
+        size = _answered(codes[first : first + width], variables, pairs)
         n_answered_pairs = size * (size - 1) // 2
-        used = min(WIDTH, n_patterns - first)
+        used = min(width, n_patterns - first)
         for k in range(n_components):
             gather_bounds(codes, first, variables[:size], edges[k], sites[k])
             for pair in range(n_answered_pairs):
@@ -253,7 +253,7 @@ def mixture(
                 joint[k, lane] *= frequencies[first + lane]
             if n_rows == 0:
                 continue
-            for lane in range(used, WIDTH):
+            for lane in range(used, width):
                 joint[k, lane] = 0.0
             _correlation_slopes(size, sites[k], cross[k])
             for lane in range(used):

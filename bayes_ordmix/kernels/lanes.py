@@ -1,8 +1,8 @@
-"""A Numba type of 16 floats that are computed together.
+"""Numba types of 16 doubles, or 32 singles, that are computed together.
 
 Kernels read as scalar mathematics, and LLVM splits each operation over whatever vector registers the
 processor has. Nothing rests on the loop vectoriser, which gives up on short loops and on branches.
-In memory, lanes are the last axis of a C-contiguous float64 array.
+In memory, lanes are the last axis of a C-contiguous array, whose dtype sets their precision.
 """
 
 import operator
@@ -15,18 +15,21 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
-WIDTH = 16
-_FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
-_INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
-_MANTISSA_BITS = 52
+_BYTES = 128
+WIDTH, SINGLE_WIDTH = _BYTES // 8, _BYTES // 4
 
 
 class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.width = dtype, 8 * _BYTES // dtype.bitwidth
+        super().__init__(name=f"Lanes({dtype})")
+
+    @property
+    def floats(self) -> Any:
+        return ir.VectorType(ir.DoubleType() if self.width == WIDTH else ir.FloatType(), self.width)
 
 
-_LANES = _LanesType()
+_DOUBLES = _LanesType(types.float64)
 Lanes = Any  # for annotations
 _untyped_intrinsic: Callable[..., Any] = intrinsic  # its stubs take the typing context for an argument
 
@@ -34,31 +37,42 @@ _untyped_intrinsic: Callable[..., Any] = intrinsic  # its stubs take the typing 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, numba_type.floats)
 
 
-def _broadcast(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
-    if numba_type == _LANES:
+def _among(*numba_types: Any, otherwise: Any = None) -> Any:
+    """Return the first type that is lanes."""
+    return next((own for own in numba_types if isinstance(own, _LanesType)), otherwise)
+
+
+def _broadcast(context: Any, builder: Any, value: Any, numba_type: Any, lanes: _LanesType) -> Any:
+    if numba_type == lanes:
         return value
-    scalar = context.cast(builder, value, numba_type, types.float64)
-    first = builder.insert_element(_FLOATS(None), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    scalar = context.cast(builder, value, numba_type, lanes.dtype)
+    first = builder.insert_element(lanes.floats(None), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes.width)(None))
 
 
 def _operands(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
-    return [_broadcast(context, builder, *pair) for pair in zip(args, signature.args, strict=True)]
+    pairs = zip(args, signature.args, strict=True)
+    return [_broadcast(context, builder, value, kind, signature.return_type) for value, kind in pairs]
+
+
+def _constant(like: Any, number: float) -> Any:
+    return like.type([number] * like.type.count)
 
 
 def _call(builder: Any, name: str, *args: Any) -> Any:
-    function_type = ir.FunctionType(_FLOATS, [_FLOATS] * len(args))
-    function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.v{WIDTH}f64")
-    return builder.call(function, args)
+    floats = args[0].type
+    full_name = f"llvm.{name}.v{floats.count}{floats.element.intrinsic_name}"
+    function_type = ir.FunctionType(floats, [floats] * len(args))
+    return builder.call(cgutils.get_or_insert_function(builder.module, function_type, full_name), args)
 
 
 def _define_operator(function: Any, instruction: str) -> None:
     @type_callable(function)
     def infer(context: Any) -> Any:
-        return lambda left, right: _LANES if _LANES in (left, right) else None
+        return lambda left, right: _among(left, right)
 
     @lower_builtin(function, _LanesType, _LanesType)
     @lower_builtin(function, _LanesType, types.Number)
@@ -82,7 +96,7 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index_type
     indices = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
     view = context.make_array(array_type)(context, builder, array)
     first = cgutils.get_item_pointer(context, builder, array_type, view, [*indices, cgutils.intp_t(0)])
-    return builder.bitcast(first, _FLOATS.as_pointer())
+    return builder.bitcast(first, _LanesType(array_type.dtype).floats.as_pointer())
 
 
 @_untyped_intrinsic
@@ -90,9 +104,9 @@ def load(_: Any, array: Any, index: Any) -> Any:
     """Return ``array[index]``; the index covers every axis but the last."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, args[0], index, args[1]), align=8)
+        return builder.load(_address(context, builder, array, args[0], index, args[1]), align=4)
 
-    return _LANES(array, index), emit
+    return _LanesType(array.dtype)(array, index), emit
 
 
 @_untyped_intrinsic
@@ -101,7 +115,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, array, args[0], index, args[1])
-        builder.store(_broadcast(context, builder, args[2], value), address, align=8)
+        builder.store(_broadcast(context, builder, args[2], value, _LanesType(array.dtype)), address, align=4)
 
     return types.none(array, index, value), emit
 
@@ -112,9 +126,21 @@ def add_to(_: Any, array: Any, index: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, array, args[0], index, args[1])
-        builder.store(builder.fadd(builder.load(address, align=8), args[2]), address, align=8)
+        added = builder.fadd(builder.load(address, align=4), args[2], flags=["contract"])
+        builder.store(added, address, align=4)
 
     return types.none(array, index, value), emit
+
+
+@_untyped_intrinsic
+def splat_like(_: Any, array: Any, value: Any) -> Any:
+    """Return a number in every lane, in the precision of an array."""
+    lanes = _LanesType(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _broadcast(context, builder, args[1], value, lanes)
+
+    return lanes(array, value), emit
 
 
 def _lanewise(instructions: Any) -> Any:
@@ -123,10 +149,14 @@ def _lanewise(instructions: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return instructions(builder, *_operands(context, builder, signature, args))
 
+    def typed(*args: Any) -> Any:
+        return _among(*args, otherwise=_DOUBLES)(*args), emit
+
     typers = {
-        1: lambda _, a: (_LANES(a), emit),
-        2: lambda _, a, b: (_LANES(a, b), emit),
-        4: lambda _, a, b, c, d: (_LANES(a, b, c, d), emit),
+        1: lambda _, a: typed(a),
+        2: lambda _, a, b: typed(a, b),
+        3: lambda _, a, b, c: typed(a, b, c),
+        4: lambda _, a, b, c, d: typed(a, b, c, d),
     }
     return intrinsic(typers[instructions.__code__.co_argcount - 1])
 
@@ -134,6 +164,11 @@ def _lanewise(instructions: Any) -> Any:
 @_lanewise
 def splat(builder: Any, value: Any) -> Any:
     return value
+
+
+@_lanewise
+def by_precision(builder: Any, like: Any, if_double: Any, if_single: Any) -> Any:
+    return if_double if like.type.count == WIDTH else if_single
 
 
 @_lanewise
@@ -166,35 +201,43 @@ def floor(builder: Any, value: Any) -> Any:
     return _call(builder, "floor", value)
 
 
+def _exponent_field(value: Any) -> tuple[Any, int, int]:
+    """The integers that hold these floats' bits, the position of the exponent in them, and its bias."""
+    info = np.finfo(f"f{_BYTES // value.type.count}")
+    return ir.VectorType(ir.IntType(info.bits), value.type.count), info.nmant, info.maxexp - 1
+
+
 @_lanewise
 def power_of_two(builder: Any, exponent: Any) -> Any:
-    """2 to a whole power in [-1022, 1023], and 0 for -1023, written straight into the exponent bits."""
-    biased = builder.fadd(exponent, _FLOATS([2.0**_MANTISSA_BITS + 1023] * WIDTH))
-    bits = builder.shl(builder.bitcast(biased, _INTEGERS), _INTEGERS([_MANTISSA_BITS] * WIDTH))
-    return builder.bitcast(bits, _FLOATS)
+    """2 to a whole power within the normal range, written straight into the exponent bits."""
+    integers, position, bias = _exponent_field(exponent)
+    bits = builder.bitcast(builder.fadd(exponent, _constant(exponent, 2.0**position + bias)), integers)
+    return builder.bitcast(builder.shl(bits, _constant(bits, position)), exponent.type)
 
 
 @_lanewise
 def binary_exponent(builder: Any, value: Any) -> Any:
     """floor(log2(value)) of a positive value, read from the exponent bits."""
-    bits = builder.lshr(builder.bitcast(value, _INTEGERS), _INTEGERS([_MANTISSA_BITS] * WIDTH))
-    magic = _FLOATS([2.0**_MANTISSA_BITS] * WIDTH)
-    biased = builder.bitcast(builder.or_(bits, builder.bitcast(magic, _INTEGERS)), _FLOATS)
-    return builder.fsub(biased, _FLOATS([2.0**_MANTISSA_BITS + 1023] * WIDTH))
+    integers, position, bias = _exponent_field(value)
+    bits = builder.bitcast(value, integers)
+    magic = builder.bitcast(_constant(value, 2.0**position), integers)
+    biased = builder.bitcast(builder.or_(builder.lshr(bits, _constant(bits, position)), magic), value.type)
+    return builder.fsub(biased, _constant(value, 2.0**position + bias))
 
 
-def polynomial(coefficients: Any) -> Any:
-    """Make a kernel function that evaluates a polynomial, constant term first."""
+def polynomial(coefficients: Any, for_singles: Any = None) -> Any:
+    """Make a kernel function that evaluates a polynomial, constant term first; singles need fewer terms."""
 
     def horner(builder: Any, x: Any, terms: Any) -> Any:
-        result = _FLOATS([float(terms[-1])] * WIDTH)
+        result = _constant(x, float(terms[-1]))
         for term in terms[-2::-1]:
-            result = _call(builder, "fmuladd", result, x, _FLOATS([float(term)] * WIDTH))
+            result = _call(builder, "fmuladd", result, x, _constant(x, float(term)))
         return result
 
     def evaluate(builder: Any, x: Any) -> Any:
+        terms = coefficients if x.type.count == WIDTH or for_singles is None else for_singles
         square = builder.fmul(x, x)  # even and odd terms are two chains, which halves the latency
-        even, odd = (horner(builder, square, coefficients[start::2]) for start in (0, 1))
+        even, odd = (horner(builder, square, terms[start::2]) for start in (0, 1))
         return _call(builder, "fmuladd", odd, x, even)
 
     return _lanewise(evaluate)
@@ -202,12 +245,14 @@ def polynomial(coefficients: Any) -> Any:
 
 def _reduction(combine: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value, half = args[0], WIDTH // 2
+        value, lanes = args[0], signature.args[0]
+        half = lanes.width // 2
         while half:
-            order = ir.VectorType(ir.IntType(32), WIDTH)([lane ^ half for lane in range(WIDTH)])
+            order = ir.VectorType(ir.IntType(32), lanes.width)([lane ^ half for lane in range(lanes.width)])
             value = combine(builder, value, builder.shuffle_vector(value, value, order))
             half //= 2
-        return builder.extract_element(value, ir.IntType(32)(0))
+        first = builder.extract_element(value, ir.IntType(32)(0))
+        return context.cast(builder, first, lanes.dtype, types.float64)
 
     return intrinsic(lambda _, value: (types.float64(value), emit))
 
@@ -217,11 +262,18 @@ largest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered("
 
 
 @register_jitable
-def workspace(*shape: int) -> np.ndarray:
+def workspace_of(dtype: Any, *shape: int) -> np.ndarray:
     """Return zeros with a last axis of lanes, aligned with the cache lines."""
-    size = WIDTH
+    size = _BYTES
     for length in shape:
         size *= length
-    memory = np.zeros(size + 8)
-    start = -np.int64(memory.ctypes.data) % 64 // 8
-    return memory[start : start + size].reshape((*shape, WIDTH))
+    memory = np.zeros(size + 64, np.uint8)
+    start = -np.int64(memory.ctypes.data) % 64
+    values = memory[start : start + size].view(dtype)
+    return values.reshape((*shape, _BYTES // values.itemsize))
+
+
+@register_jitable
+def workspace(*shape: int) -> np.ndarray:
+    """Return `workspace_of` doubles."""
+    return workspace_of(np.float64, *shape)

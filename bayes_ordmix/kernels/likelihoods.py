@@ -8,7 +8,7 @@ import numpy as np
 
 from ..parallel import thread_map
 from . import ep, pairwise, product
-from .lanes import WIDTH
+from .lanes import SINGLE_WIDTH, WIDTH
 
 DEFAULT_SWEEPS = 3  # two give the value, but too rough a gradient for NUTS on skewed items
 _WORTH_THREADS = 0.05  # seconds
@@ -16,8 +16,8 @@ _TASKS = 8
 
 
 def ep_seconds(size: Any) -> Any:
-    """Return roughly what EP takes for one component and a pattern of this many answers."""
-    return 2.6e-8 * size + 5.5e-11 * size**3
+    """Return roughly what single-precision EP takes for one component and a pattern of this size."""
+    return 1.4e-8 * size + 2.7e-11 * size**3
 
 
 class Components(NamedTuple):
@@ -35,6 +35,7 @@ class Likelihood(ABC):
     """A log-likelihood that is a weighted sum of one term per response pattern."""
 
     name: str
+    single = False
 
     def __init__(self, codes: np.ndarray, frequencies: np.ndarray) -> None:
         self.codes = np.ascontiguousarray(codes, dtype=np.int8)
@@ -82,18 +83,26 @@ class FullLikelihood(Likelihood):
     """The probability of each whole pattern: exact with zero correlations, otherwise by EP.
 
     Dear evaluations are split over `cores` threads, in a way that does not depend on their number.
+    With `single`, EP runs in single precision: twice as fast, and still far finer than its own error.
     """
 
     name = "full"
 
     def __init__(
-        self, codes: np.ndarray, frequencies: np.ndarray, sweeps: int = DEFAULT_SWEEPS, cores: int | None = 1
+        self,
+        codes: np.ndarray,
+        frequencies: np.ndarray,
+        sweeps: int = DEFAULT_SWEEPS,
+        cores: int | None = 1,
+        single: bool = False,
     ) -> None:
         super().__init__(codes, frequencies)
-        self.sweeps, self.cores = sweeps, cores
+        self.sweeps, self.cores, self.single = sweeps, cores, single
 
     def _run(self, at: Components, frequencies: np.ndarray, out: Components) -> np.ndarray:
         values, size = np.empty(len(self.codes)), self.codes.shape[1]
+        if self.single and at.correlations.size:
+            at = at._replace(edges=at.edges.astype(np.float32))
         if not at.correlations.size:
             product.mixture(self.codes, frequencies, at.log_weights, at.edges, values, *out[:2])
         elif len(out.edges) > 1 or out.log_weights.size * ep_seconds(size) < _WORTH_THREADS:
@@ -108,7 +117,7 @@ class FullLikelihood(Likelihood):
                 )
                 return own
 
-            step = -(-len(values) // (_TASKS * WIDTH)) * WIDTH
+            step = -(-len(values) // (_TASKS * SINGLE_WIDTH)) * SINGLE_WIDTH
             for part in thread_map(
                 run, [slice(n, n + step) for n in range(0, len(values), step)], self.cores
             ):
@@ -122,7 +131,7 @@ class FullLikelihood(Likelihood):
         return values, out.log_weights
 
     def of(self, codes: np.ndarray, frequencies: np.ndarray) -> "FullLikelihood":
-        return FullLikelihood(codes, frequencies, self.sweeps, self.cores)
+        return FullLikelihood(codes, frequencies, self.sweeps, self.cores, self.single)
 
 
 class PairwiseLikelihood(Likelihood):

@@ -12,13 +12,14 @@ from .lanes import (
     Lanes,
     absolute,
     binary_exponent,
+    by_precision,
     floor,
     load,
     maximum,
     minimum,
     polynomial,
     power_of_two,
-    splat,
+    splat_like,
     sqrt,
     store,
     where_less,
@@ -27,8 +28,8 @@ from .lanes import (
 FAR = 1e4  # stands for infinity among standardised edges
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 _LOG_TWO = math.log(2.0)
-_LOG_TWO_HIGH = float(np.float32(_LOG_TWO))  # short enough for its multiples to be exact
-_LOG_TWO_LOW = -1.904654299957768e-09  # log 2 less the above
+_LOG_TWO_HIGH = 355 / 512  # short enough for its multiples to be exact
+_LOG_TWO_LOW = -2.1219444005469058e-04  # log 2 less the above
 _ROOT_TWO = math.sqrt(2.0)
 _MILLS_CENTRE = 5.0
 _QUANTILE_RANGE = (1 / 40.0, 1 / math.sqrt(2 * _LOG_TWO))
@@ -45,19 +46,25 @@ def _scaled_quantile(t: Any) -> Any:
     return -ndtri_exp(-0.5 * radius**2) / radius
 
 
-_exp_series = polynomial([1 / math.factorial(n) for n in range(13)])
-_atanh_series = polynomial([2 / (2 * n + 1) for n in range(10)])
-_mills_series = polynomial(chebyshev.cheb2poly(chebyshev.chebinterpolate(_scaled_mills, 21)))
-_quantile_series = polynomial(chebyshev.cheb2poly(chebyshev.chebinterpolate(_scaled_quantile, 11)))
+def _interpolant(function: Any, degree: int) -> np.ndarray:
+    return chebyshev.cheb2poly(chebyshev.chebinterpolate(function, degree))
+
+
+# The two lengths are for doubles and for singles.
+_exp_series = polynomial(*([1 / math.factorial(n) for n in range(length)] for length in (13, 8)))
+_atanh_series = polynomial(*([2 / (2 * n + 1) for n in range(length)] for length in (10, 4)))
+_mills_series = polynomial(*(_interpolant(_scaled_mills, length - 1) for length in (22, 11)))
+_quantile_series = polynomial(_interpolant(_scaled_quantile, 11))
 _QUANTILE_LOW, _QUANTILE_HIGH = (math.sqrt(bound) for bound in _QUANTILE_RANGE)
 
 
 @inlined
 def exp(x: Lanes) -> Lanes:
-    """exp(x) for x < 709. Below 1e-150 it is zero, which keeps slow subnormal numbers out of products."""
-    twos = floor(maximum(x, -346.0) * (1 / _LOG_TWO) + 0.5)
-    rest = maximum(x, -346.0) - twos * _LOG_TWO_HIGH - twos * _LOG_TWO_LOW
-    return where_less(x, -345.0, 0.0, _exp_series(rest) * power_of_two(twos))
+    """exp(x), short of overflow. Tiny results are zero, which keeps slow subnormals out of products."""
+    least = by_precision(x, -345.0, -30.0)
+    twos = floor(maximum(x, least) * (1 / _LOG_TWO) + 0.5)
+    rest = maximum(x, least) - twos * _LOG_TWO_HIGH - twos * _LOG_TWO_LOW
+    return where_less(x, least, 0.0, _exp_series(rest) * power_of_two(twos))
 
 
 @inlined
@@ -72,7 +79,7 @@ def log(x: Lanes) -> Lanes:
 @inlined
 def normalize(rows: np.ndarray) -> None:
     """Turn all rows but the last from logarithms into shares, and put the log of their sum in the last."""
-    count, peak, mass = rows.shape[0] - 1, splat(-1e300), splat(0.0)
+    count, peak, mass = rows.shape[0] - 1, load(rows, 0), splat_like(rows, 0.0)
     for k in range(count):
         peak = maximum(peak, load(rows, k))
     for k in range(count):
@@ -140,5 +147,6 @@ def truncated_moments(lower: Lanes, upper: Lanes, at_lower: Lanes, at_upper: Lan
     """Mean and variance of the standard normal between two bounds, given `interval`'s ratios."""
     mean = at_lower - at_upper
     variance = 1.0 + lower * at_lower - upper * at_upper - mean * mean
-    widest = minimum((upper - lower) * (upper - lower) / 12.0, 1.0)  # holds where the above cancels
-    return minimum(maximum(mean, lower), upper), maximum(minimum(variance, widest), 1e-8)
+    widest = minimum((upper - lower) * (upper - lower) * (1 / 12), 1.0)  # holds where the above cancels
+    narrowest = by_precision(mean, 1e-8, 1e-4)  # a cavity loses as many digits
+    return minimum(maximum(mean, lower), upper), maximum(minimum(variance, widest), narrowest)

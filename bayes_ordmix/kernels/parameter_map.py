@@ -169,27 +169,32 @@ def _pull_edges(
     at, n_parts = wiring.starts, n_components * n_occasions
     position = at[PROBITS]
     for i in range(n_items):
-        for part in range(n_parts):
-            by_mean[part, i] = 0.0
+        n_cuts = wiring.n_cuts[i]
+        by_threshold, implicit = out[position : position + n_cuts], state.implicit[i]  # `out` starts at zero
+        for k in range(n_components):
+            for t in range(n_occasions):
+                own, inverse_sd = by_edge[k, t * n_items + i, 1:], 1.0 / state.sds[k * n_occasions + t, i]
+                for cut in range(n_cuts):
+                    by_threshold[cut] += own[cut] * inverse_sd
+        for k in range(n_components):
+            for t in range(n_occasions):
+                part = k * n_occasions + t
+                own, inverse_sd = by_edge[k, t * n_items + i, 1:], 1.0 / state.sds[part, i]
+                mean, shifts, stretches, by_logit = state.means[part, i], 0.0, 0.0, 0.0
+                for cut in range(n_cuts):
+                    shift = by_threshold[cut] * implicit[cut, part, 0] - own[cut] * inverse_sd
+                    shifts += shift
+                    stretches += shift * (state.thresholds[i, cut] - mean)
+                    by_logit += by_threshold[cut] * implicit[cut, part, 1]
+                by_mean[part, i] = shifts
+                out[at[ITEM_LOG_SDS] + k * n_items + i] += stretches
+                out[at[OCCASION_LOG_SDS] + part] += stretches
+                out[k] += by_logit
         by_probit = 0.0
-        for cut in range(wiring.n_cuts[i] - 1, -1, -1):
-            by_threshold = 0.0
-            for k in range(n_components):
-                for t in range(n_occasions):
-                    by_threshold += by_edge[k, t * n_items + i, cut + 1] / state.sds[k * n_occasions + t, i]
-            for k in range(n_components):
-                for t in range(n_occasions):
-                    part = k * n_occasions + t
-                    direct = by_edge[k, t * n_items + i, cut + 1] / state.sds[part, i]
-                    shift = by_threshold * state.implicit[i, cut, part, 0] - direct
-                    stretch = shift * (state.thresholds[i, cut] - state.means[part, i])
-                    by_mean[part, i] += shift
-                    out[at[ITEM_LOG_SDS] + k * n_items + i] += stretch
-                    out[at[OCCASION_LOG_SDS] + part] += stretch
-                    out[k] += by_threshold * state.implicit[i, cut, part, 1]
-            by_probit += by_threshold * state.implicit[i, cut, n_parts, 0]
-            out[position + cut] = by_probit * state.implicit[i, cut, n_parts, 1]
-        position += wiring.n_cuts[i]
+        for cut in range(n_cuts - 1, -1, -1):
+            by_probit += by_threshold[cut] * implicit[cut, n_parts, 0]
+            by_threshold[cut] = by_probit * implicit[cut, n_parts, 1]
+        position += n_cuts
 
 
 @helper
@@ -278,4 +283,5 @@ def backward(
         _pull_means(wiring, state.blocks, by_mean, out)
         _pull_kronecker(wiring, state, by_correlation[row], out, scratch)
         for entry in range(wiring.factors.size):
-            by_free[row, wiring.sources[entry]] += wiring.factors[entry] * out[wiring.targets[entry]]
+            free, target = np.uint64(wiring.sources[entry]), np.uint64(wiring.targets[entry])
+            by_free[row, free] += wiring.factors[entry] * out[target]

@@ -46,6 +46,10 @@ def contrasts(size: int) -> np.ndarray:
     return helmert(size).T
 
 
+def _mean_contrasts(structure: Structure) -> np.ndarray:
+    return contrasts(structure.n_components) if structure.intercept else np.eye(structure.n_components)
+
+
 def unconstrained(probits: np.ndarray) -> np.ndarray:
     """Return an item's ordered probits as the first and the logarithms of the gaps."""
     return np.r_[probits[0], np.log(np.diff(probits))]
@@ -54,12 +58,13 @@ def unconstrained(probits: np.ndarray) -> np.ndarray:
 def block_shapes(structure: Structure, n_covariates: int) -> dict[str, tuple[int, ...]]:
     """Return the shape of each of the kernel's blocks."""
     n_components, n_items, n_occasions = structure.n_components, structure.n_items, structure.n_occasions
+    item_rank, occasion_rank = structure.sampled_ranks
     shapes = [
         (n_components,),
         (n_components, n_covariates),
-        (n_components, structure.item_rank, structure.occasion_rank),
-        (n_items, structure.item_rank),
-        (n_occasions, structure.occasion_rank),
+        (n_components, item_rank, occasion_rank),
+        (n_items, item_rank),
+        (n_occasions, occasion_rank),
         (n_occasions, n_items),
         (n_components, n_items),
         (n_components, n_occasions),
@@ -75,18 +80,17 @@ def _free_blocks(
 ) -> list[FreeBlock]:
     """List the free parameters. None is redundant: whatever could drift is a sum-to-zero contrast."""
     shapes = block_shapes(structure, n_covariates)
-    item_rank, occasion_rank = structure.item_rank, structure.occasion_rank
+    item_rank, occasion_rank = structure.sampled_ranks
     between, shared = contrasts(structure.n_components), np.ones((structure.n_components, 1))
     over_time = contrasts(structure.n_occasions)
     scaled_items = np.eye(structure.n_items)[:, np.array(structure.n_categories) > 2]
     scaled_occasions = over_time if scaled_items.size else over_time[:, :0]  # binary items show no scale
     core_size = item_rank * occasion_rank
     core_scale = priors.means * (structure.n_variables / max(core_size, 1)) ** 0.5
-    scored = between if structure.intercept else np.eye(structure.n_components)
     blocks = [
         FreeBlock("weight_contrasts", "logits", between, 1, priors.weights),
         FreeBlock("effect_contrasts", "effects", between, n_covariates, priors.covariate_effects),
-        FreeBlock("mean_contrasts", "core", scored, core_size, core_scale),
+        FreeBlock("mean_contrasts", "core", _mean_contrasts(structure), core_size, core_scale),
         FreeBlock("item_tilts", "item_loadings", item_axes[:, item_rank:], item_rank, priors.loadings),
         FreeBlock(
             "occasion_tilts",
@@ -110,7 +114,7 @@ def _free_blocks(
             )
         if structure.correlations == "varying":
             blocks.append(
-                FreeBlock(f"{fisher}_contrasts", fisher, between, n_pairs, priors.correlation_deviations)
+                FreeBlock(f"{fisher}_contrasts", fisher, between, n_pairs, priors.deviation_scale(n_pairs))
             )
     blocks.append(FreeBlock("probits", "probits", np.ones((1, 1)), shapes["probits"][0], np.inf))
     return [block for block in blocks if prod(block.shape)]
@@ -156,8 +160,8 @@ class Layout:
         starts = np.cumsum([0, *map(prod, self.shapes.values())])
         self._slices = {name: slice(*starts[n : n + 2]) for n, name in enumerate(BLOCKS)}
         offset = np.zeros(starts[-1])
-        offset[self._slices["item_loadings"]] = self.axes[0][:, : structure.item_rank].ravel()
-        offset[self._slices["occasion_loadings"]] = self.axes[1][:, : structure.occasion_rank].ravel()
+        for name, basis in zip(("item_loadings", "occasion_loadings"), self._bases, strict=True):
+            offset[self._slices[name]] = basis.ravel()
         links = []
         for block, first in zip(self.free_blocks, np.cumsum(sizes) - sizes, strict=True):
             left, right = _entries(block.left), _entries(block.right)
@@ -166,6 +170,11 @@ class Layout:
             links.append((targets.ravel(), sources.ravel(), np.outer(left[2], right[2]).ravel()))
         targets, sources, factors = map(np.concatenate, zip(*links, strict=True))
         self.wiring = Wiring(targets, sources, factors, offset, starts, np.array(structure.n_categories) - 1)
+
+    @property
+    def _bases(self) -> list[np.ndarray]:
+        """The two loadings where their tilts are zero."""
+        return [own[:, :rank] for own, rank in zip(self.axes, self.structure.sampled_ranks, strict=True)]
 
     def without_priors(self) -> "Layout":
         """Return the same map with a flat prior, for maximum likelihood."""
@@ -242,10 +251,7 @@ class Layout:
             axes = np.linalg.eigh(by_item)[1][:, ::-1], np.linalg.eigh(by_occasion)[1][:, ::-1]
             layout = Layout(structure, self.priors, self.n_covariates, axes)
             layout.flat = self.flat
-        items, occasions = (
-            layout.axes[0][:, : structure.item_rank],
-            layout.axes[1][:, : structure.occasion_rank],
-        )
+        items, occasions = layout._bases
         core = items.T @ means.transpose(0, 2, 1) @ occasions
         return layout, layout.project(
             {**blocks, "core": core, "item_loadings": items, "occasion_loadings": occasions}
@@ -262,6 +268,27 @@ class Layout:
     def reduces(self) -> bool:
         """Whether the class means lie in proper subspaces, which need a chart."""
         return any(block.name.endswith("_tilts") for block in self.free_blocks)
+
+
+def tucker_factors(structure: Structure, blocks: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+    """Return draws of the item loadings, the core and the occasion loadings, at the structure's own ranks."""
+    items, core, occasions = (blocks[name] for name in ("item_loadings", "core", "occasion_loadings"))
+    if items.shape[-1] > structure.item_rank:
+        items, core = _absorb_core(structure, items, core)
+    elif occasions.shape[-1] > structure.occasion_rank:
+        occasions, core = _absorb_core(structure, occasions, core.swapaxes(2, 3))
+        core = core.swapaxes(2, 3)
+    return [items, core, occasions]
+
+
+def _absorb_core(
+    structure: Structure, loadings: np.ndarray, core: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Take the free class means as the loadings, which leaves a constant core."""
+    scored = _mean_contrasts(structure)
+    absorbed = np.einsum("diq,dkqs,ka->dias", loadings, core, scored, optimize=True)
+    constant = np.kron(scored[:, :, None], np.eye(core.shape[3]))
+    return absorbed.reshape(*loadings.shape[:2], -1), np.tile(constant, (len(core), 1, 1, 1))
 
 
 def class_means(blocks: Mapping[str, np.ndarray]) -> np.ndarray:

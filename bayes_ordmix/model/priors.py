@@ -7,6 +7,8 @@ from typing import Any
 
 from ..errors import InputError
 
+_FREELY_VARYING_PAIRS = 45  # ten items; with more, classes would overfit through their correlations
+
 
 @dataclass(frozen=True)
 class Priors:
@@ -26,7 +28,8 @@ class Priors:
     correlations : float
         Of the partial correlations that the classes share, on Fisher's scale.
     correlation_deviations : float
-        Of each class's departure from those. Smaller values pool them more.
+        Of each class's departure from those. Smaller values pool them more. It holds for up to ten items;
+        beyond, it falls with the number of pairs, to a quarter at twenty.
     thresholds : float
         Of an item's ordered marginal probits. At 1, all sets of category frequencies are equally likely.
     covariate_effects : float
@@ -51,6 +54,10 @@ class Priors:
         for name, scale in asdict(self).items():
             if not isinstance(scale, Real) or not 0 < float(scale) < float("inf"):
                 raise InputError(f"The prior scale {name}={scale!r} cannot be used. Give a positive number.")
+
+    def deviation_scale(self, n_pairs: int) -> float:
+        """Return the scale of the classes' departures in a correlation matrix with this many pairs."""
+        return self.correlation_deviations * min(max(_FREELY_VARYING_PAIRS / max(n_pairs, 1), 0.25), 1.0)
 
     @classmethod
     def of(cls, priors: "Priors | Mapping[str, Any] | None") -> "Priors":

@@ -16,7 +16,8 @@ def row_frequencies(data: OrdinalData) -> np.ndarray:
     if data.weights is None:
         return counts.astype(float)
     weighted = counts * data.weights
-    return weighted * (counts[weighted > 0].sum() / weighted.sum())
+    scaled = weighted * (counts[weighted > 0].sum() / weighted.sum())
+    return scaled.astype(np.float32).astype(float)  # so the weights' unit leaves no trace in a seeded fit
 
 
 @dataclass(frozen=True)

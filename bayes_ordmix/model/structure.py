@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 from numbers import Integral
 from typing import Any
 
@@ -51,6 +52,21 @@ class Structure:
     @property
     def n_variables(self) -> int:
         return self.n_items * self.n_occasions
+
+    @property
+    def n_free_means(self) -> int:
+        return self.n_components - self.intercept
+
+    @property
+    def sampled_ranks(self) -> tuple[int, int]:
+        """The ranks as sampled. One that restricts nothing is raised to full, so its way needs no chart."""
+        items, occasions = self.item_rank, self.occasion_rank
+        forms = [(items, occasions)]
+        if 0 < items == occasions * self.n_free_means:
+            forms.append((self.n_items, occasions))
+        if 0 < occasions == items * self.n_free_means:
+            forms.append((items, self.n_occasions))
+        return max(forms, key=prod)
 
     @property
     def correlated(self) -> bool:

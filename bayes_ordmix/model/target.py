@@ -14,10 +14,12 @@ from .structure import Structure
 _CHUNK_VALUES = 4_000_000  # per-pattern slopes held at once
 
 
-def make_likelihood(name: str, sample: Sample, structure: Structure, cores: int | None = 1) -> Likelihood:
+def make_likelihood(
+    name: str, sample: Sample, structure: Structure, cores: int | None = 1, single: bool = False
+) -> Likelihood:
     """Return the "full" or "pairwise" likelihood of a sample."""
     if name == "full":
-        return FullLikelihood(sample.codes, sample.frequencies, cores=cores)
+        return FullLikelihood(sample.codes, sample.frequencies, cores=cores, single=single)
     return PairwiseLikelihood(sample.codes, sample.frequencies, max(structure.n_categories))
 
 

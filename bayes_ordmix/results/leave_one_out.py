@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from .bayesian import BayesianFit
 
 MOST_STORED_SCORES = 40_000_000  # draws × persons: 320 MB
-_SCORING_SECONDS = 40.0  # nominal; past it draws are thinned, and then persons are subsampled
+_SCORING_SECONDS = 20.0  # nominal; past it draws are thinned, and then persons are subsampled
 _REFIT_SECONDS, _MOST_REFITS = 20.0, 40
 _LEAST_DRAWS, _LEAST_PERSONS, _MOST_SUBSAMPLED = 500, 200, 5000
 
@@ -61,7 +61,10 @@ class LeaveOneOut:
     @cached_property
     def scores(self) -> np.ndarray:
         """The log probability of each pattern, as (draws, patterns)."""
-        scores = PatternScorer(self.fit.mixtures, self.sample, self.fit.cores).by_draw(self.draws.ravel())
+        single = self.location.mode.target.likelihood.single
+        scores = PatternScorer(self.fit.mixtures, self.sample, self.fit.cores, single).by_draw(
+            self.draws.ravel()
+        )
         # A blank row scores exactly 0, on which ArviZ's PSIS raises; a ramp at rounding level avoids that.
         scores[:, self.sample.codes.max(axis=1) < 0] = np.linspace(-1e-10, 0, len(scores))[:, None]
         return scores

@@ -12,7 +12,7 @@ from ..model.target import nominal_seconds
 from ..parallel import thread_map
 from .mixtures import Mixtures
 
-_PREDICTION_SECONDS = 4.0  # nominal; sets how many draws a prediction averages
+_PREDICTION_SECONDS = 2.0  # nominal; sets how many draws a prediction averages
 _MOST_DRAWS, _LEAST_DRAWS = 1000, 25
 _TASKS = 8  # fixed, so that sums do not depend on the number of cores
 
@@ -23,9 +23,9 @@ class PatternScorer:
     EP's error is measured once, at the posterior centre, and taken out of every draw.
     """
 
-    def __init__(self, mixtures: Mixtures, sample: Sample, cores: int | None) -> None:
+    def __init__(self, mixtures: Mixtures, sample: Sample, cores: int | None, single: bool = False) -> None:
         self.mixtures, self.sample, self.cores = mixtures, sample, cores
-        self._likelihood = FullLikelihood(sample.codes, sample.frequencies)
+        self._likelihood = FullLikelihood(sample.codes, sample.frequencies, single=single)
         self._centre = centre = mixtures.centre().components(0, sample.covariates)
         self._corrections: np.ndarray | float = 0.0
         self._centre_boxes: np.ndarray | None = None

@@ -18,7 +18,7 @@ from ..results.tables import relative_entropy
 _DRAWS = 64
 _FOLDS = 5
 _MOST_PATTERNS = 20_000  # with more, the penalty is estimated on this many and shared out
-_SCORING_SECONDS = 10.0  # nominal
+_SCORING_SECONDS = 5.0  # nominal
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,11 @@ def screen(model: MixtureModel, location: Location, rng: np.random.Generator, co
 
 def _scorer(location: Location, sample: Sample) -> Any:
     """Return a function of the free parameters: the change in each pattern's score from the mode's."""
-    layout, full = location.mode.target.layout, FullLikelihood(sample.codes, sample.frequencies, sweeps=2)
+    target = location.mode.target
+    layout, full = (
+        target.layout,
+        FullLikelihood(sample.codes, sample.frequencies, 2, single=target.likelihood.single),
+    )
     at_mode = full.terms(layout.forward(location.mode.free, sample.covariates)[0])
     return lambda free: full.terms(layout.forward(free, sample.covariates)[0]) - at_mode
 

@@ -21,7 +21,7 @@ from .candidates import Candidate, Grid, families
 from .choice import Selection, choose, paired_error
 from .screening import Screened, screen
 
-_UNGUIDED_STARTS, _GUIDED_STARTS = 8, 3  # random starts, without and with a fit of the same size to go by
+_STARTS = (8, 3, 1)  # random ones: fewer given a fit of the same size, and if the last class added did harm
 _MODEL_OPTIONS = ("likelihood", "covariates", "priors", "item_rank", "occasion_rank", "intercept")
 _COLUMNS = (
     *("likelihood", "n_parameters", "elpd", "elpd_diff", "dse", "waic", "bic", "entropy", "smallest_class"),
@@ -47,31 +47,32 @@ class _Screening:
         """Score chains of candidates side by side. A fit guides the next in its chain; `guides` guide all."""
 
         def follow(chain: Sequence[Candidate]) -> dict[Candidate, Screened | str]:
-            found, previous = {}, dict[int, Mode]()
+            found, previous, scores = {}, dict[int, Mode](), dict[int, float]()
             for candidate in chain:
                 size = candidate.n_components
                 near = [
                     own[k] for own, k in ((previous, size - 1), (previous, size), (guides, size)) if k in own
                 ]
-                found[candidate] = own = self.results.get(candidate) or self._score(candidate, near)
+                falling = size > 3 and scores.get(size - 1, np.inf) < scores.get(size - 2, -np.inf)
+                n_starts = _STARTS[(size in previous or size in guides) + int(falling)]
+                found[candidate] = own = self.results.get(candidate) or self._score(candidate, near, n_starts)
                 if isinstance(own, Screened):
-                    previous[size] = own.location.mode
+                    previous[size], scores[size] = own.location.mode, own.entries["elpd"]
                 self.progress.advance()
             return found
 
         for found in thread_map(follow, chains[::-1], self.cores)[::-1]:  # the dearest first
             self.results |= found
 
-    def _score(self, candidate: Candidate, guides: list[Mode]) -> Screened | str:
+    def _score(self, candidate: Candidate, guides: list[Mode], n_starts: int) -> Screened | str:
         try:
             model = candidate.model(self.data, self.options)
         except (NotIdentifiedError, ModelTooLargeError) as error:
             return f"skipped: {error}"
         model.sample = self.sample = self.sample or model.sample
         rng = np.random.default_rng([self.seed, *repr(candidate).encode()])
-        size = candidate.n_components
-        guided = any(guide.target.layout.structure.n_components == size for guide in guides)
-        n_starts, guides = (1, []) if size == 1 else (_GUIDED_STARTS if guided else _UNGUIDED_STARTS, guides)
+        if candidate.n_components == 1:
+            n_starts, guides = 1, []
         return screen(
             model, locate(model, rng, self.cores, Progress(False), n_starts, guides), rng, self.cores
         )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import arviz as az
 import numpy as np
 import pandas as pd
@@ -173,6 +175,30 @@ def test_three_way_fits_recover_the_subspaces(quick, likelihood, intercept):
     np.testing.assert_allclose(by_variable.to_numpy().reshape(3, 15, 15), fit.mixtures.covariances(0))
 
 
+@pytest.mark.parametrize(("size", "ranks"), [(2, (1, 1)), (2, (2, 2)), (3, (2, 1)), (3, (1, 2))])
+def test_ranks_that_restrict_one_way_only_are_reported_as_asked(quick, size, ranks):
+    simulation = bo.simulate.three_way_mixture(1500, 4, 3, 5, size, *ranks, separation=5.0, random_seed=0)
+    fit = bo.ThreeWayGMM(simulation.data, size, item_rank=ranks[0], occasion_rank=ranks[1]).fit(**quick)
+    draw = {name: values.to_numpy() for name, values in fit.posterior.isel(chain=0, draw=0).items()}
+    assert draw["scores"].shape == (size, *ranks)
+    tucker = draw["item_loadings"] @ draw["scores"] @ draw["occasion_loadings"].T
+    np.testing.assert_allclose(draw["intercept"] + tucker, draw["means"], atol=1e-10)
+    for name in ("item_loadings", "occasion_loadings"):
+        angles = linalg.subspace_angles(moments(fit, name)[0], getattr(simulation.truth.standardized(), name))
+        assert np.degrees(angles).max() < 10
+
+
+def test_a_flat_direction_fails_the_laplace_check(quick):
+    location = bo.LatentGMM(bo.simulate.ordinal_mixture(random_seed=0).data, 1).fit(**quick)._sampled[0]
+    assert location.widest_fall() == pytest.approx(1, abs=0.1)
+    axes = location.stretch.axes.copy()
+    axes[:, 0] *= 4
+    widened, rng = replace(location, stretch=replace(location.stretch, axes=axes)), np.random.default_rng(0)
+    assert widened.excess_fall(rng) < 0.3
+    assert not widened.is_nearly_normal(rng)
+
+
+@pytest.mark.filterwarnings("ignore::bayes_ordmix.ConvergenceWarning")
 def test_awkward_answers_give_finite_fits(quick):
     table = bo.simulate.ordinal_mixture(400, 5, 4, 2, 6.0, correlation=0.3, random_seed=2).table.astype(float)
     table.iloc[:200, 0] = table.iloc[200:, 1] = np.nan  # no complete row, and a pair never answered together
@@ -187,7 +213,6 @@ def test_awkward_answers_give_finite_fits(quick):
 
 def test_other_sizes_and_families_compile_nothing(nuts_fit, quick):
     kernels = (
-        ep.mixture,
         pairwise.from_tables,
         pairwise.by_pattern,
         parameter_map.forward,
@@ -197,3 +222,4 @@ def test_other_sizes_and_families_compile_nothing(nuts_fit, quick):
     for likelihood in ("full", "pairwise"):
         bo.LatentGMM(data, 1, likelihood=likelihood).fit(**quick).loo()
     assert [len(kernel.signatures) for kernel in kernels] == [1] * len(kernels)
+    assert len(ep.mixture.signatures) == 2  # single and double precision

@@ -71,6 +71,15 @@ def assert_slopes_match_differences(likelihood, at, tolerance):
             assert found.reshape(values.shape)[index] == pytest.approx(expected, rel=tolerance, abs=tolerance)
 
 
+@given(st.integers(0, 999), st.sampled_from([0.2, 0.6, 0.9]), st.integers(2, 14))
+def test_single_precision_agrees_with_double(seed, correlation, size):
+    codes, frequencies, at = random_problem(seed, correlation, size=size, persons=70)
+    single, double = (FullLikelihood(codes, frequencies, single=own) for own in (True, False))
+    np.testing.assert_allclose(single.terms(at), double.terms(at), atol=1e-3)
+    for rough, fine in zip(single.total(at)[1], double.total(at)[1], strict=True):
+        np.testing.assert_allclose(rough, fine, atol=1e-3 * np.abs(fine).max())
+
+
 @pytest.mark.parametrize("rho", [-0.999, -0.8, 0.05, 0.5, 0.93, 0.999])
 def test_cells_match_mpmath_far_into_the_tails(rho):
     codes = np.array(list(itertools.product(range(6), repeat=2)))

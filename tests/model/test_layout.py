@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -83,3 +83,24 @@ def test_thresholds_give_each_item_the_margins_of_its_probits(structure, seed):
 def test_parameter_counts(correlations, variances, expected):
     """10 thresholds, 2 weights and 8 means; 6 SDs, as the binary item has none; 6 correlations a matrix."""
     assert count_parameters(Structure(SIZES, 1, 3, correlations, variances, 4, 1)) == expected
+
+
+@given(st.integers(2, 4), st.integers(1, 3), st.integers(1, 3))
+def test_tucker_means_have_the_dimension_of_their_manifold(n_components, item_rank, occasion_rank):
+    assume(
+        item_rank <= occasion_rank * (n_components - 1) and occasion_rank <= item_rank * (n_components - 1)
+    )
+    with_means, without = (
+        count_parameters(Structure(SIZES, 3, n_components, "zero", "equal", *ranks))
+        for ranks in ((item_rank, occasion_rank), (0, 0))
+    )
+    subspaces = item_rank * (len(SIZES) - item_rank) + occasion_rank * (3 - occasion_rank)
+    assert with_means - without == subspaces + item_rank * occasion_rank * (n_components - 1)
+
+
+@pytest.mark.parametrize(("n_items", "expected"), [(4, 0.2), (10, 0.2), (16, 0.075), (40, 0.05)])
+def test_more_items_pool_their_correlations_more(n_items, expected):
+    layout = Layout(Structure((3,) * n_items, 1, 2, "varying", "equal", n_items, 1), Priors())
+    draws = np.array([layout.draw_prior(np.random.default_rng(seed)) for seed in range(200)])
+    fisher = np.array([layout.expand(free)["item_fisher"] for free in draws])
+    assert np.std(fisher[:, 0] - fisher[:, 1]) == pytest.approx(np.sqrt(2) * expected, rel=0.05)

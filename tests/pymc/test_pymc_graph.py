@@ -18,9 +18,9 @@ from bayes_ordmix.progress import Progress
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
-def two_way(survey=False, covariates=False, n_components=2, **options):
+def two_way(survey=False, covariates=False, n_components=2, persons=1500, **options):
     rng = np.random.default_rng(0)
-    table = bo.simulate.ordinal_mixture(1500, 5, 4, 2, 6, weights=[0.3, 0.7], random_seed=1).table
+    table = bo.simulate.ordinal_mixture(persons, 5, 4, 2, 6, weights=[0.3, 0.7], random_seed=1).table
     table["item1"] = table["item1"].clip(2, 3)  # a binary item among the others
     data = bo.OrdinalData(table, weights=rng.uniform(0.5, 2, len(table)) if survey else None)
     age = pd.DataFrame({"age": rng.normal(40, 9, len(table))}) if covariates else None
@@ -78,7 +78,8 @@ def test_graph_is_the_calibrated_target_and_reports_as_a_fit_does(interpreted, m
 
 @pytest.fixture(scope="module")
 def small():
-    return two_way(correlations="zero", variances="equal", likelihood="pairwise")
+    """With fewer persons the posterior has a long tail, which `fit` reports as weak identification."""
+    return two_way(persons=6000, correlations="zero", variances="equal", likelihood="pairwise")
 
 
 def test_pm_sample_reproduces_fit(small):
