@@ -1,5 +1,6 @@
 """What the benchmark commands share: the real data sets, timing, and replication over processes."""
 
+import argparse
 import resource
 import time
 import warnings
@@ -47,6 +48,17 @@ def show(**entries):
         ),
         flush=True,
     )
+
+
+def study_parser(description, out):
+    """Return the options of a command that runs a study."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--repetitions", type=int, default=100)
+    parser.add_argument("--minutes", type=float, help="stop after this long; run again to go on")
+    parser.add_argument("--cores", type=int)
+    parser.add_argument("--out", type=Path, default=Path(out))
+    parser.add_argument("--figures", type=Path, default=Path("docs/figures"))
+    return parser
 
 
 def _quietly(function, task):

@@ -57,7 +57,10 @@ def time_patterns() -> None:
     gaussians = list(truth.thresholds), truth.means, truth.covariances
     edges = np.pad(truth.thresholds, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
     at = Components(np.log(truth.weights)[None], *standardize_edges(edges, truth.means, truth.covariances))
-    likelihood, n_boxes = FullLikelihood(codes, np.ones(len(codes))), len(codes) * len(truth.weights)
+    likelihood, n_boxes = (
+        FullLikelihood(codes, np.ones(len(codes)), single=True),
+        len(codes) * len(truth.weights),
+    )
     some, items = codes[:: len(codes) // SCIPY_PATTERNS], np.arange(len(edges))
     normal = multivariate_normal(truth.means[0], truth.covariances[0], seed=0)
 

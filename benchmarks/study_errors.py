@@ -1,9 +1,9 @@
 """Does the latent model's error in the means fall as 1/√N, where the EM baseline's levels off?"""
 
-import argparse
 from pathlib import Path
 
 import numpy as np
+from harness import study_parser
 
 from bayes_ordmix import study
 
@@ -13,12 +13,7 @@ SHOWN = ["fitted", "converged", "mean_error", "se", "variance_error", "ari", "me
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repetitions", type=int, default=100)
-    parser.add_argument("--minutes", type=float, help="stop after this long; run again to go on")
-    parser.add_argument("--cores", type=int)
-    parser.add_argument("--out", type=Path, default=Path("study-errors"))
-    parser.add_argument("--figures", type=Path, default=Path("docs/figures"))
+    parser = study_parser(__doc__, "study-errors")
     args = parser.parse_args()
 
     design = study.Design.read(Path(__file__).with_suffix(".toml"), repetitions=args.repetitions)

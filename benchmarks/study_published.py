@@ -4,12 +4,12 @@ Every number of items meets every number of categories at every sample size, 324
 2,916 cells, with K and the divergence rotating. The mixtures are the paper's own.
 """
 
-import argparse
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import study_parser
 from scipy.stats import hypergeom
 
 from bayes_ordmix import study
@@ -66,16 +66,11 @@ def chance_difference(cell: pd.Series) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = study_parser(__doc__, "study-published")
     parser.add_argument(
         "published", type=Path, help="folder of true_models.csv and cells_EEE.csv or cells_VVV.csv"
     )
     parser.add_argument("--covariance", choices=["EEE", "VVV"], default="EEE")
-    parser.add_argument("--repetitions", type=int, default=100)
-    parser.add_argument("--minutes", type=float, help="stop after this long; run again to go on")
-    parser.add_argument("--cores", type=int)
-    parser.add_argument("--out", type=Path, default=Path("study-published"))
-    parser.add_argument("--figures", type=Path, default=Path("docs/figures"))
     args = parser.parse_args()
 
     estimators = {args.covariance: {"model": "em", "covariance": args.covariance}}

@@ -15,8 +15,8 @@ RANKS = {"item_rank": 2, "occasion_rank": 2}
 QUIET = {"random_seed": 0, "progressbar": False}
 
 
-def recovery(_):
-    simulation = bo.simulate.three_way_mixture(random_seed=0)
+def recovery(given):
+    simulation = bo.simulate.three_way_mixture(separation=given.separation, random_seed=given.seed)
     truth, data = simulation.truth.standardized(), simulation.data
     fits = {
         name: bo.ThreeWayGMM(data, 3, **RANKS, likelihood=name).fit(**QUIET) for name in ("full", "pairwise")
@@ -66,6 +66,8 @@ def dropout(given):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=["recovery", "dropout"])
-    parser.add_argument("--replications", type=int, default=40)
+    parser.add_argument("--replications", type=int, default=40, help="dropout")
+    parser.add_argument("--separation", type=float, default=6.0, help="recovery: of the closest two classes")
+    parser.add_argument("--seed", type=int, default=0, help="recovery: of the data")
     parsed = parser.parse_args()
     {"recovery": recovery, "dropout": dropout}[parsed.check](parsed)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..data import OrdinalData
-from ..kernels.em import Rows
+from ..kernels.em_gaps import Rows
 from ..kernels.lanes import WIDTH, workspace
 from ..kernels.patterns import distinct_rows
 from .continuous import ContinuousData

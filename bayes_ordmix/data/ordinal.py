@@ -12,17 +12,17 @@ from ..errors import InputError
 from . import design, netcdf
 from .alignment import aligned
 from .answers import Answers, Label
+from .description import overview, warn_of_twins
 from .evidence import Evidence, per_item
 from .inference import infer_scales
 from .layout import Layout, as_frame, as_names, take_apart
-from .messages import listing, warn
+from .messages import listing
 from .scale import Scale
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _BY_ROW = ("counts", "weights", "cluster", "strata")
-_ITEMS_IN_REPR = 40
 
 
 class OrdinalData:
@@ -130,7 +130,7 @@ class OrdinalData:
         self.item_labels = {
             item: label for item, label in frame.attrs.get("item_labels", {}).items() if item in names
         }
-        self._warn_of_twins()
+        warn_of_twins(self)
 
     @property
     def items(self) -> list[str]:
@@ -193,23 +193,7 @@ class OrdinalData:
         return pd.DataFrame(columns, index=pd.Index(self.items, name="item"))
 
     def __repr__(self) -> str:
-        size = f"OrdinalData: {self.n_persons:,} persons × {self.n_items} items"
-        if self.occasions is not None:
-            size += f" × {self.n_occasions} occasions ({', '.join(map(str, self.occasions))})"
-        notes = [f"{len(self.codes):,} rows with counts"] if (self.counts != 1).any() else []
-        notes += ["survey weights"] if self.weights is not None else []
-        for name, groups in (("clusters", self.cluster), ("strata", self.strata)):
-            notes += [] if groups is None else [f"{len(np.unique(groups)):,} {name}"]
-        if blank := self.counts[(self.codes < 0).all(axis=1)].sum():
-            notes.append(f"{blank:,} persons with no answer")
-        table = self.describe().iloc[:_ITEMS_IN_REPR]
-        width = max(map(len, ["item", *table.index]))
-        lines = ["; ".join([size, *notes]), f"{'item':<{width}}   answered    missing  categories"]
-        for item, order, answered, missing in table.itertuples():
-            lines.append(f"{item:<{width}}  {answered:>9,}  {missing:>9,}  {order}")
-        if self.n_items > len(table):
-            lines.append(f"... and {self.n_items - len(table)} more items: see describe()")
-        return "\n".join(lines)
+        return overview(self)
 
     def encode(self, new: Any) -> Self:
         """Code new persons with these categories and missing codes.
@@ -367,17 +351,3 @@ class OrdinalData:
             codes[:, self._places(new.occasions), position] = coded.reshape(given.shape)
         result.codes = codes.reshape(len(codes), -1)
         return result
-
-    def _warn_of_twins(self) -> None:
-        by_item = np.ascontiguousarray(self.codes.reshape(-1, self.n_items).T)
-        first_with: dict[bytes, str] = {}
-        twins = [
-            f"{first!r} and {item!r}"
-            for item, column in zip(self._scales, by_item, strict=True)
-            if (first := first_with.setdefault(column.tobytes(), item)) != item
-        ]
-        if twins:
-            warn(
-                f"Items {'; '.join(twins)} have identical answers, so the same information counts twice. "
-                "Leave one of each pair out of items=."
-            )

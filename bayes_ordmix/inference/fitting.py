@@ -13,7 +13,8 @@ from ..parallel import single_threaded_blas
 from ..progress import Progress
 from .diagnostics import Diagnostics
 from .location import WEAK_PAIRS, Location, locate
-from .modes import climb, search
+from .modes import climb
+from .multistart import search
 from .sampling import DEFAULT_TUNE, PATIENCE_SECONDS, Nuts, Run, laplace, nuts_seconds
 
 if TYPE_CHECKING:

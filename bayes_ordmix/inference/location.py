@@ -13,7 +13,8 @@ from ..parallel import thread_map
 from ..progress import Progress
 from .calibration import Stretch, calibrate
 from .ep_correction import accurate_mode, with_enough_sweeps
-from .modes import Mode, Search, default_starts, search, settle
+from .modes import Mode, settle
+from .multistart import Search, default_starts, search
 from .reported import natural_draws
 
 if TYPE_CHECKING:

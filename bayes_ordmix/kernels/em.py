@@ -1,57 +1,20 @@
 """EM steps for a Gaussian mixture, with missing values.
 
 Rows are handled a block of lanes at a time, in exponential-family form: a component's log density is linear
-in the features (1, x, chosen products of x), and the M-step needs only the features' sums. A missing value
-is stored as zero; the row's log densities and sums are then corrected, at a cost that grows with its gaps.
+in the features (1, x, chosen products of x), and the M-step needs only the features' sums.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
+from .em_gaps import Rows, condition, integrate_gaps, invert, sum_gaps
 from .jit import allocating_helper, inlined, kernel
 from .lanes import WIDTH, Lanes, add_to, load, maximum, splat, store, total
 from .normal import LOG_ROOT_TWO_PI, exp, log
 
 SPHERICAL, DIAGONAL, FULL = 0, 1, 2
 _LEAST_WEIGHT = 1e-10  # a component below this has emptied
-
-
-class Rows(NamedTuple):
-    """Weighted rows, padded to whole blocks. Those with the same gaps are best adjacent."""
-
-    blocks: np.ndarray  # (block, variable, lane), zero where missing
-    masses: np.ndarray  # (block, lane)
-    gram: np.ndarray  # the weighted sum of the rows' outer products
-    gaps: np.ndarray  # the missing variables, row after row
-    gap_starts: np.ndarray  # where each row's begin in `gaps`, and where the last one's end
-    most_gaps: int
-
-
-@allocating_helper
-def _invert(matrix: np.ndarray, size: int, floors: np.ndarray, lifts: np.ndarray) -> float:
-    """Invert the leading block in place and return its log determinant.
-
-    Each pivot is a conditional variance. One below its floor is raised to it, which is the same as adding
-    ``lifts`` to the diagonal beforehand.
-    """
-    log_determinant = 0.0
-    for j in range(size):
-        pivot = matrix[j, j] if matrix[j, j] > floors[j] else floors[j]
-        lifts[j] = pivot - matrix[j, j]
-        log_determinant += math.log(pivot)
-        reciprocal = 1.0 / pivot
-        matrix[j, j] = 1.0
-        for b in range(size):
-            matrix[j, b] *= reciprocal
-        for a in range(size):
-            factor = matrix[a, j]
-            if a != j and factor != 0.0:
-                matrix[a, j] = 0.0
-                for b in range(size):
-                    matrix[a, b] -= factor * matrix[j, b]
-    return log_determinant
 
 
 @allocating_helper
@@ -81,7 +44,7 @@ def _factorise(
             for a in range(n_variables):
                 for b in range(n_variables):
                     precisions[k, a, b] = covariances[k, a, b]
-            log_determinant = _invert(precisions[k], n_variables, floors, lifts)
+            log_determinant = invert(precisions[k], n_variables, floors, lifts)
             for a in range(n_variables):
                 covariances[k, a, a] += lifts[a]
                 collapsed |= lifts[a] != 0.0
@@ -110,105 +73,6 @@ def _natural_parameters(
             a, b = pairs[pair, 0], pairs[pair, 1]
             coefficients[k, 1 + n_variables + pair] = precisions[own, a, b] * (-0.5 if a == b else -1.0)
     return coefficients
-
-
-@allocating_helper
-def _condition(
-    rows: Rows, block: int, precisions: np.ndarray, spreads: np.ndarray, log_volumes: np.ndarray
-) -> None:
-    """For each lane, the covariance of the missing values given the others, and log √det(2π × it).
-
-    It is the inverse of their part of the precision, and is copied from the last row if the gaps are equal.
-    """
-    lifts, no_floors = np.empty(rows.most_gaps), np.empty(rows.most_gaps)
-    for i in range(rows.most_gaps):
-        no_floors[i] = 1e-300
-    gaps, starts = rows.gaps, rows.gap_starts
-    for lane in range(WIDTH):
-        row, last = block * WIDTH + lane, (lane - 1) % WIDTH
-        first, n_gaps = starts[row], starts[row + 1] - starts[row]
-        same = row > 0 and first - starts[row - 1] == n_gaps
-        for i in range(first, first + n_gaps):
-            same = same and gaps[i] == gaps[i - n_gaps]
-        for own in range(len(precisions) if n_gaps else 0):
-            for i in range(n_gaps):
-                for j in range(n_gaps):
-                    spreads[lane, own, i, j] = (
-                        spreads[last, own, i, j]
-                        if same
-                        else precisions[own, gaps[first + i], gaps[first + j]]
-                    )
-            if same:
-                log_volumes[lane, own] = log_volumes[last, own]
-            else:
-                log_determinant = _invert(spreads[lane, own], n_gaps, no_floors, lifts)
-                log_volumes[lane, own] = n_gaps * LOG_ROOT_TWO_PI - 0.5 * log_determinant
-
-
-@allocating_helper
-def _integrate_gaps(
-    rows: Rows,
-    block: int,
-    coefficients: np.ndarray,
-    precisions: np.ndarray,
-    spreads: np.ndarray,
-    log_volumes: np.ndarray,
-    fills: np.ndarray,
-    logits: np.ndarray,
-) -> None:
-    """Correct the ``logits`` of zero-filled rows, and set ``fills`` to the missing values' expectations."""
-    gaps, starts, blocks = rows.gaps, rows.gap_starts, rows.blocks
-    pulls = np.empty(rows.most_gaps)
-    for lane in range(WIDTH):
-        first = starts[block * WIDTH + lane]
-        n_gaps = starts[block * WIDTH + lane + 1] - first
-        for k in range(len(coefficients) if n_gaps else 0):
-            own = k if len(precisions) > 1 else 0
-            for i in range(n_gaps if own == k else 0):
-                pull = 0.0
-                for b in range(blocks.shape[1]):
-                    pull += precisions[own, gaps[first + i], b] * blocks[block, b, lane]
-                pulls[i] = pull
-            gain = log_volumes[lane, own]
-            for i in range(n_gaps):
-                fill = 0.0
-                for j in range(n_gaps):
-                    fill += spreads[lane, own, i, j] * (coefficients[k, 1 + gaps[first + j]] - pulls[j])
-                fills[lane, k, i] = fill
-                gain += 0.5 * fill * (coefficients[k, 1 + gaps[first + i]] - pulls[i])
-            logits[k, lane] += gain
-
-
-@allocating_helper
-def _sum_gaps(
-    rows: Rows,
-    block: int,
-    spreads: np.ndarray,
-    fills: np.ndarray,
-    shares: np.ndarray,
-    sums: np.ndarray,
-    crosses: np.ndarray,
-) -> None:
-    """Add the missing values' expected part of the sums; ``crosses`` plus its transpose is the products'."""
-    gaps, starts, blocks = rows.gaps, rows.gap_starts, rows.blocks
-    for lane in range(WIDTH):
-        first = starts[block * WIDTH + lane]
-        n_gaps = starts[block * WIDTH + lane + 1] - first
-        for i in range(n_gaps):
-            a, weighted_fill = gaps[first + i], 0.0
-            for k in range(len(sums)):
-                own = k if len(crosses) > 1 else 0
-                share, fill = shares[k, lane], fills[lane, k, i]
-                sums[k, a] += share * fill
-                weighted_fill += share * fill
-                for j in range(i):
-                    moment = fill * fills[lane, k, j] + spreads[lane, own, i, j]
-                    crosses[own, a, gaps[first + j]] += share * moment
-                crosses[own, a, a] += 0.5 * share * (fill * fill + spreads[lane, own, i, i])
-                if len(crosses) > 1 or k == len(sums) - 1:  # a pooled matrix takes all components at once
-                    for b in range(blocks.shape[1]):
-                        crosses[own, a, b] += weighted_fill * blocks[block, b, lane]
-                    weighted_fill = 0.0
 
 
 @inlined
@@ -278,8 +142,8 @@ def _expect(
         _set_logits(blocks, block, pairs, coefficients, features, shares)
         has_gaps = starts[block * WIDTH] < starts[(block + 1) * WIDTH]
         if has_gaps:
-            _condition(rows, block, precisions, spreads, log_volumes)
-            _integrate_gaps(rows, block, coefficients, precisions, spreads, log_volumes, fills, shares)
+            condition(rows, block, precisions, spreads, log_volumes)
+            integrate_gaps(rows, block, coefficients, precisions, spreads, log_volumes, fills, shares)
         if len(log_joint):
             for k in range(n_components):
                 store(log_joint, (block, k), load(shares, k))
@@ -290,7 +154,7 @@ def _expect(
             for feature in range(n_features):
                 add_to(lanes, k * n_features + feature, share * load(features, feature))
         if has_gaps:
-            _sum_gaps(rows, block, spreads, fills, shares, sums, products)
+            sum_gaps(rows, block, spreads, fills, shares, sums, products)
 
     log_likelihood = total(log_likelihoods)
     for own in range(n_matrices):

@@ -145,13 +145,13 @@ class MixtureModel(ABC):
         ----------
         method : {"nuts", "laplace"}
             Sample the posterior, or approximate it by a normal distribution, which is much faster.
-            Where NUTS would take hours and `draws` is not given, the approximation is used, with a warning.
+            Where NUTS would be very slow and `draws` is not given, the approximation is used, with a warning.
         draws : int, optional
             Draws per chain. By default NUTS takes 600 and goes on until R-hat is at most 1.01 and the
             effective sample size at least 400, up to 30,000 or about a quarter of an hour of processor
             time, keeping at most 1500; Laplace takes 250.
         tune : int, optional
-            Tuning steps per chain; 150 by default, as the posterior is whitened first.
+            Tuning steps per chain; 80 by default, as the posterior is whitened first.
         chains : int
         cores : int, optional
             Threads to use; all by default. The draws do not depend on it.
@@ -201,11 +201,14 @@ class MixtureModel(ABC):
             self, check_count("starts", starts), np.random.default_rng(random_seed), cores
         )
 
-    def sample_prior_predictive(self, draws: int = 200, *, random_seed: Any = None) -> "xr.DataTree":
-        """Return the groups ``prior``, ``prior_predictive`` and ``observed_data``, for ArviZ."""
-        from ..results.predictive import prior_predictive
+    def sample_prior_predictive(self, draws: int | None = None, *, random_seed: Any = None) -> "xr.DataTree":
+        """Return the groups ``prior``, ``prior_predictive`` and ``observed_data``, for ArviZ.
 
-        return prior_predictive(self, check_count("draws", draws), np.random.default_rng(random_seed))
+        `draws` is 200 by default, or fewer where so many answers cannot be stored.
+        """
+        from ..results.predictive import predictive_draws, prior_predictive
+
+        return prior_predictive(self, predictive_draws(self.data, draws), np.random.default_rng(random_seed))
 
     def describe(self) -> str:
         """Return the model as one line."""

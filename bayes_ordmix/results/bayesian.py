@@ -17,14 +17,13 @@ from ..inference.reported import with_full_covariances
 from ..model.base import MixtureModel
 from ..model.covariates import CovariateCoding
 from ..model.latent import LatentGMM
-from ..model.structure import check_count
 from ..model.three_way import ThreeWayGMM
 from ..parallel import single_threaded_blas
 from .base import Fit
 from .elpd import make_elpd
 from .leave_one_out import LeaveOneOut
 from .mixtures import Mixtures
-from .predictive import observed_data, simulated_responses
+from .predictive import observed_data, predictive_draws, simulated_responses
 from .presentation import Presentation
 from .scoring import predict_rows, prediction_draws
 
@@ -161,11 +160,16 @@ class BayesianFit(Fit, Presentation):
     def waic(self) -> "ELPDData":
         return self._elpd("waic")
 
-    def sample_posterior_predictive(self, draws: int = 200, *, random_seed: Any = None) -> xr.DataTree:
-        """Add simulated answers to `idata` as ``posterior_predictive``, and return `idata`."""
+    def sample_posterior_predictive(
+        self, draws: int | None = None, *, random_seed: Any = None
+    ) -> xr.DataTree:
+        """Add simulated answers to `idata` as ``posterior_predictive``, and return `idata`.
+
+        `draws` is 200 by default, or fewer where so many answers cannot be stored.
+        """
         rng = np.random.default_rng(random_seed)
         self.idata["posterior_predictive"] = simulated_responses(
-            self.model, self.mixtures, check_count("draws", draws), rng
+            self.model, self.mixtures, predictive_draws(self.data, draws), rng
         )
         return self.idata
 

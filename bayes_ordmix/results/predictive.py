@@ -10,11 +10,14 @@ from ..errors import InputError
 from ..inference.reported import with_full_covariances
 from ..kernels.responses import draw_codes
 from ..limits import MAX_STORED_VALUES
+from ..model.structure import check_count
 from .elpd import person_labels, person_rows
 from .mixtures import Mixtures
 
 if TYPE_CHECKING:
     from ..model.base import MixtureModel
+
+_DEFAULT_DRAWS = 200
 
 
 def _responses(data: OrdinalData, codes: np.ndarray, lead: dict[str, np.ndarray]) -> xr.Dataset:
@@ -35,17 +38,25 @@ def observed_data(data: OrdinalData) -> xr.Dataset:
     return _responses(data, data.codes[person_rows(data)], {})
 
 
+def predictive_draws(data: OrdinalData, draws: int | None) -> int:
+    """Return the number asked for, if so many answers can be stored; by default 200, or as many as can be."""
+    n_answers = data.n_persons * data.codes.shape[1]
+    most = MAX_STORED_VALUES // n_answers
+    draws = int(np.clip(most, 1, _DEFAULT_DRAWS)) if draws is None else check_count("draws", draws)
+    if draws > most:
+        raise InputError(
+            f"draws={draws} would store {draws * n_answers:,} answers; the limit is "
+            f"{MAX_STORED_VALUES:,}. Ask for at most {most} draws."
+        )
+    return draws
+
+
 def simulated_responses(
     model: "MixtureModel", mixtures: Mixtures, draws: int, rng: np.random.Generator
 ) -> xr.Dataset:
     """Simulate every person under each of some draws, with the gaps and covariates that they have."""
     data, rows = model.data, person_rows(model.data)
     chosen, like, design = mixtures.spread_out(draws), data.codes[rows], model.coding.design(data.other)[rows]
-    if len(chosen) * like.size > MAX_STORED_VALUES:
-        raise InputError(
-            f"draws={draws} would store {len(chosen) * like.size:,} answers; the limit is "
-            f"{MAX_STORED_VALUES:,}. Ask for at most {MAX_STORED_VALUES // like.size} draws."
-        )
     codes = np.array([draw_codes(mixtures.components(draw, design), like, rng) for draw in chosen])
     return _responses(data, codes[None], {"chain": np.arange(1), "draw": np.arange(len(chosen))})
 

@@ -152,3 +152,10 @@ def test_phq9_scores_are_within_0_002_of_an_independent_integral(shared, quick):
     expected = np.log(np.array(boxes) @ np.exp(centre.components(0, np.zeros((1, 0))).log_weights[0]))
     found = predict_rows(centre, patterns, np.zeros((len(patterns), 0)), 0, None)[0]
     assert abs(np.average(found - expected, weights=counts)) < 0.002
+
+
+def test_predictive_draws_fit_the_limit_by_default_and_are_refused_past_it(nuts_fit, monkeypatch):
+    monkeypatch.setattr("bayes_ordmix.results.predictive.MAX_STORED_VALUES", 7 * nuts_fit.data.codes.size)
+    assert nuts_fit.model.sample_prior_predictive().prior_predictive.sizes["draw"] == 7
+    with pytest.raises(bo.InputError, match="at most 7 draws"):
+        nuts_fit.sample_posterior_predictive(8)

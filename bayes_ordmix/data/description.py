@@ -1,0 +1,49 @@
+"""What users are told about their coded data."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .messages import warn
+
+if TYPE_CHECKING:
+    from .ordinal import OrdinalData
+
+_ITEMS_IN_REPR = 40
+
+
+def overview(data: "OrdinalData") -> str:
+    """Return the sizes, the design, and a line for each item."""
+    size = f"OrdinalData: {data.n_persons:,} persons × {data.n_items} items"
+    if data.occasions is not None:
+        size += f" × {data.n_occasions} occasions ({', '.join(map(str, data.occasions))})"
+    notes = [f"{len(data.codes):,} rows with counts"] if (data.counts != 1).any() else []
+    notes += ["survey weights"] if data.weights is not None else []
+    for name, groups in (("clusters", data.cluster), ("strata", data.strata)):
+        notes += [] if groups is None else [f"{len(np.unique(groups)):,} {name}"]
+    if blank := data.counts[(data.codes < 0).all(axis=1)].sum():
+        notes.append(f"{blank:,} persons with no answer")
+    table = data.describe().iloc[:_ITEMS_IN_REPR]
+    width = max(map(len, ["item", *table.index]))
+    lines = ["; ".join([size, *notes]), f"{'item':<{width}}   answered    missing  categories"]
+    for item, order, answered, missing in table.itertuples():
+        lines.append(f"{item:<{width}}  {answered:>9,}  {missing:>9,}  {order}")
+    if data.n_items > len(table):
+        lines.append(f"... and {data.n_items - len(table)} more items: see describe()")
+    return "\n".join(lines)
+
+
+def warn_of_twins(data: "OrdinalData") -> None:
+    """Warn of items whose answers are identical."""
+    by_item = np.ascontiguousarray(data.codes.reshape(-1, data.n_items).T)
+    first_with: dict[bytes, str] = {}
+    twins = [
+        f"{first!r} and {item!r}"
+        for item, column in zip(data.items, by_item, strict=True)
+        if (first := first_with.setdefault(column.tobytes(), item)) != item
+    ]
+    if twins:
+        warn(
+            f"Items {'; '.join(twins)} have identical answers, so the same information counts twice. "
+            "Leave one of each pair out of items=."
+        )
