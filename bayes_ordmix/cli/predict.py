@@ -47,9 +47,11 @@ def run(args: Namespace) -> None:
 
 def class_table(fit: "Fit", new: Any = None) -> "pd.DataFrame":
     """Return each row's likeliest class, class probabilities and score, by id or else by row number."""
-    table = fit.predict_proba(new).add_prefix("probability_").rename_axis(columns=None)
-    table.insert(0, "class", table.to_numpy().argmax(axis=1))
-    table["log_probability"] = fit.score_samples(new).to_numpy()
+    import pandas as pd
+
+    index, scores, probabilities = fit._predict(new)  # one pass gives both
+    table = pd.DataFrame(probabilities, index).add_prefix("probability_").assign(log_probability=scores)
+    table.insert(0, "class", probabilities.argmax(axis=1))
     if not any(table.index.names):
-        table.index = (table.reset_index().index + 1).rename("row")
+        table.index = pd.RangeIndex(1, len(table) + 1, name="row")
     return table

@@ -16,7 +16,25 @@ _SWEEPS = (2, 3, 4, 6, 9)
 _GRADIENT_ERROR = 0.1  # in standard deviations: about the energy error that it adds to a NUTS trajectory
 _ROUNDING_ERROR = 0.005  # likewise; the Hessian is a difference of gradients
 _HARMLESS_BIAS = 1.0  # nats over all persons; it changes by a small part of that across the posterior
-_MOST_OVERSHOOT = 3.0  # times the length of a Newton step
+_LONGEST_MOVE = 3.0  # times the length of a Newton step
+_NEARLY_SINGULAR = 0.03  # the least eigenvalue of a correlation matrix
+
+
+def ep_overshoot(mode: Mode, cores: int | None = 1) -> float:
+    """Return the nats by which EP overstates the likelihood at a nearly singular mode; 0 at any other.
+
+    As a correlation nears ±1, EP's probabilities sum to more than one, which raises false modes.
+    """
+    target = mode.target
+    if not target.uses_ep:
+        return 0.0
+    state = target.layout.forward(mode.free, target.sample.covariates)[1]
+    factors = state.item_correlations, state.occasion_correlations
+    if min(np.linalg.eigvalsh(own).min() for own in factors) > _NEARLY_SINGULAR:
+        return 0.0
+    with np.errstate(invalid="ignore"):
+        bias = target.ep_bias(mode.free, cores)[0]
+    return max(-bias, 0.0) if np.isfinite(bias) else target.sample.n_persons
 
 
 def with_enough_sweeps(mode: Mode, cores: int | None) -> Mode:
@@ -64,7 +82,7 @@ def accurate_mode(mode: Mode, cores: int | None) -> np.ndarray:
         pull = float(norm(accurate @ mode.whitening))
         tilted = partial(_tilted, target, free, accurate - target(free)[1], abs(bias))
         moved = ascend(tilted, free, mode.whitening, 50, 0.05)[0]
-        if not norm(np.linalg.solve(mode.whitening, moved - free)) < _MOST_OVERSHOOT * pull:
+        if not norm(np.linalg.solve(mode.whitening, moved - free)) < _LONGEST_MOVE * pull:
             return free + mode.whitening @ (accurate @ mode.whitening)  # it left the peak: take Newton's step
         free = moved
         if pull < 0.7:

@@ -12,7 +12,7 @@ from ..model.target import Target, make_likelihood, nominal_seconds
 from ..parallel import thread_map
 from ..progress import Progress
 from .calibration import Stretch, calibrate
-from .ep_correction import accurate_mode, with_enough_sweeps
+from .ep_correction import accurate_mode, ep_overshoot, with_enough_sweeps
 from .modes import Mode, settle
 from .multistart import Search, default_starts, search
 from .reported import natural_draws
@@ -25,6 +25,7 @@ _LITTLE_MISSING = 0.02
 _PROBES = 6  # mirrored pairs of points
 _MOST_EXCESS = 0.3  # of the fall in log density over that of a normal distribution
 _MOST_WIDEST_FALL = 3.0
+_MOST_OVERSHOOT = 0.005  # of EP, in nats a person
 
 # Past any of these the stretch, which is linear, no longer calibrates a pairwise posterior.
 _MOST_UNCERTAINTY, _MOST_FOR_AUTO = 0.35, 0.2  # SD of a class mean
@@ -105,6 +106,8 @@ def locate(
         mode = settle(with_enough_sweeps(mode, cores), cores)
         stretch = replace(calibrate(mode, model.data, rng), centre=accurate_mode(mode, cores))
         problems = [] if mode.is_peak else ["the optimiser found no clear peak"]
+        if ep_overshoot(mode, cores) > max(_MOST_OVERSHOOT * model.sample.n_persons, 2.0):
+            problems.append("a correlation is so close to ±1 that the full likelihood is inaccurate")
         return Location(mode, stretch, found, reason, problems)
 
     def pairwise(reason: str, most_uncertainty: float) -> Location:

@@ -10,6 +10,7 @@ from ..kernels.likelihoods import FullLikelihood
 from ..model.target import Target
 from ..parallel import thread_map
 from ..progress import Progress
+from .ep_correction import ep_overshoot
 from .modes import Mode, climb
 from .starts import StartMaker
 
@@ -76,13 +77,13 @@ def search(
         layout, free = maker.start(target.layout, partition)
         mode = climb(replace(rough, layout=layout), free, tolerance=0.3, rounds=_SEARCH_ROUNDS)
         progress.advance()
-        return mode, 1
+        return _demoted_if_false(mode), 1
 
     def polish(on: Target, rivals: bool, group: tuple[Mode, int]) -> tuple[Mode, int]:
         mode = climb(replace(on, layout=group[0].target.layout), group[0].free)
         if on.uses_ep and rivals:  # EP's error can outweigh the gap between two modes
             mode = replace(mode, value=mode.value + mode.target.ep_bias(mode.free, 1)[0])
-        return mode, group[1]
+        return _demoted_if_false(mode), group[1]
 
     progress.stage("Finding modes", len(partitions))
     same = _SAME_MODE * (np.sqrt(structure.n_variables - 1) if pairwise else 1.0)
@@ -99,6 +100,11 @@ def search(
         gap = groups[0][0].value - groups[1][0].value if len(groups) > 1 else np.inf
         if last:
             return groups[0][0], Search(len(partitions), groups[0][1], float(gap))
+
+
+def _demoted_if_false(mode: Mode) -> Mode:
+    """Rank a mode that EP's error has raised as far below its true height."""
+    return replace(mode, value=mode.value - 2 * ep_overshoot(mode))
 
 
 def _group(modes: list[tuple[Mode, int]], same: float) -> list[tuple[Mode, int]]:

@@ -1,7 +1,7 @@
 """Reported draws as plain arrays, whichever model they came from."""
 
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,12 @@ from ..data import OrdinalData
 from ..kernels.boxes import padded_edges, standardize_edges
 from ..kernels.likelihoods import Components
 from ..model.covariates import CovariateCoding
+
+
+def joined_chains(posterior: xr.Dataset, name: str) -> np.ndarray:
+    """Return a variable with its chains end to end."""
+    values = posterior[name].to_numpy()
+    return values.reshape(-1, *values.shape[2:])
 
 
 @dataclass(frozen=True)
@@ -41,11 +47,7 @@ class Mixtures:
     @classmethod
     def of(cls, posterior: xr.Dataset, data: OrdinalData, coding: CovariateCoding) -> Self:
         """Read a fit's posterior or prior group, chain after chain."""
-
-        def rows(name: str) -> np.ndarray:
-            values = posterior[name].to_numpy()
-            return values.reshape(-1, *values.shape[2:])
-
+        rows = partial(joined_chains, posterior)
         logits, means, n_cuts = np.log(rows("weights")), rows("means"), data.n_categories - 1
         effects = np.zeros((*logits.shape, len(coding.columns)))
         if "covariate_effects" in posterior:

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..model.sample import row_frequencies
 from ..model.structure import check_choice
 from .intervals import down, labelled, summarise
+from .mixtures import joined_chains
 
 if TYPE_CHECKING:
     from .bayesian import BayesianFit
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
 
 def stacked(fit: "BayesianFit", name: str) -> np.ndarray:
     """Return a posterior variable with its chains end to end."""
-    values = fit.posterior[name].to_numpy()
-    return values.reshape(-1, *values.shape[2:])
+    return joined_chains(fit.posterior, name)
 
 
 def latent_variances(fit: "BayesianFit") -> np.ndarray:

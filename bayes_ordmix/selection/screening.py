@@ -8,7 +8,8 @@ import numpy as np
 from ..inference.calibration import needs_calibration
 from ..inference.location import Location
 from ..inference.modes import ascend
-from ..kernels.likelihoods import FullLikelihood
+from ..kernels.boxes import corrected_log_probabilities
+from ..kernels.likelihoods import Components, FullLikelihood
 from ..model.base import MixtureModel
 from ..model.sample import Sample
 from ..model.target import nominal_seconds
@@ -37,16 +38,11 @@ def screen(model: MixtureModel, location: Location, rng: np.random.Generator, co
     target, frequencies, n_persons = mode.target, sample.frequencies, sample.n_persons
     centre = location.stretch.centre
     at = target.layout.forward(centre, sample.covariates)[0]
-    full = FullLikelihood(sample.codes, frequencies)
-    at_mode, probabilities = full.classify(at)
-    if model.structure.correlated:
-        joint = at.log_weights + target.ep_bias(centre, cores)[1]
-        at_mode = np.logaddexp.reduce(joint, axis=1)
-
-    trusted = location.mode.is_peak and location.is_nearly_normal(rng)
-    loo, waic = _laplace_changes(model, location, rng, cores)
+    at_mode, probabilities = _classify(sample, at, cores)
+    trusted = mode.is_peak and location.is_nearly_normal(rng)
+    loo, waic = at_mode + _laplace_changes(model, location, rng, cores)
     if not trusted:
-        loo = _fold_changes(location, rng, cores)
+        loo = _fold_scores(location, rng, cores)
 
     if target.likelihood.name == "pairwise":  # Gao & Song (2010)
         bic = np.log(n_persons) * np.sum(location.stretch.factors**2) - 2 * target.log_likelihood(mode.free)
@@ -54,8 +50,8 @@ def screen(model: MixtureModel, location: Location, rng: np.random.Generator, co
         bic = np.log(n_persons) * model.n_parameters - 2 * frequencies @ at_mode
     entries = {
         "likelihood": target.likelihood.name,
-        "elpd": frequencies @ (at_mode + loo),
-        "waic": frequencies @ (at_mode + waic),
+        "elpd": frequencies @ loo,
+        "waic": frequencies @ waic,
         "bic": bic,
         "entropy": relative_entropy(probabilities, frequencies),
         "smallest_class": (frequencies @ probabilities).min() / n_persons,
@@ -63,7 +59,16 @@ def screen(model: MixtureModel, location: Location, rng: np.random.Generator, co
         "n_starts": location.search.n_starts,
         "status": "ok" if trusted else "scored by folds",
     }
-    return Screened(model, location, at_mode + loo, entries)
+    return Screened(model, location, loo, entries)
+
+
+def _classify(sample: Sample, at: Components, cores: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return each pattern's log probability, free of EP's error, and its class probabilities."""
+    if not at.correlations.size:
+        return FullLikelihood(sample.codes, sample.frequencies).classify(at)
+    joint = at.log_weights + sum(corrected_log_probabilities(sample.codes, *at[1:], cores))
+    scores = np.logaddexp.reduce(joint, axis=1)
+    return scores, np.exp(joint - scores[:, None])
 
 
 def _scorer(location: Location, sample: Sample) -> Any:
@@ -79,8 +84,8 @@ def _scorer(location: Location, sample: Sample) -> Any:
 
 def _laplace_changes(
     model: MixtureModel, location: Location, rng: np.random.Generator, cores: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return how each pattern's LOO and WAIC scores differ from its score at the mode."""
+) -> np.ndarray:
+    """Return, as two rows, how each pattern's LOO and WAIC scores differ from its score at the mode."""
     everyone, size = model.sample, len(location.mode.free)
     affordable = (
         _SCORING_SECONDS / _DRAWS / nominal_seconds("full", everyone, model.structure) * len(everyone.codes)
@@ -111,19 +116,22 @@ def _laplace_changes(
         spread[patterns] = changes
         return spread
 
-    return for_everyone(loo), for_everyone(waic)
+    return np.array([for_everyone(loo), for_everyone(waic)])
 
 
-def _fold_changes(location: Location, rng: np.random.Generator, cores: int | None) -> np.ndarray:
-    """Return how each pattern's score changes when the mode is found again without its fold."""
+def _fold_scores(location: Location, rng: np.random.Generator, cores: int | None) -> np.ndarray:
+    """Return each pattern's score when the mode is found again without its fold."""
     mode = location.mode
     sample = mode.target.sample
     persons = np.maximum(np.rint(sample.frequencies), 1).astype(int)
     shares = rng.multinomial(persons, np.full(_FOLDS, 1 / _FOLDS)).T / persons
-    change = _scorer(location, sample)
+    correction = location.stretch.centre - mode.free
 
     def held_out(share: np.ndarray) -> np.ndarray:
         rest = mode.target.on(sample.part(slice(None), sample.frequencies * (1 - share)))
-        return share * change(ascend(rest, mode.free, mode.whitening, 150, 0.1)[0])
+        refit = ascend(rest, mode.free, mode.whitening, 150, 0.1)[0] + correction
+        scores, part = np.zeros(len(share)), sample.part(np.flatnonzero(share))
+        scores[share > 0] = _classify(part, mode.target.layout.forward(refit, part.covariates)[0], 1)[0]
+        return share * scores
 
     return np.sum(thread_map(held_out, shares, cores), axis=0)

@@ -73,9 +73,9 @@ class _Screening:
         rng = np.random.default_rng([self.seed, *repr(candidate).encode()])
         if candidate.n_components == 1:
             n_starts, guides = 1, []
-        return screen(
-            model, locate(model, rng, self.cores, Progress(False), n_starts, guides), rng, self.cores
-        )
+        location = locate(model, rng, self.cores, Progress(False), n_starts, guides)
+        screened = screen(model, location, rng, self.cores)
+        return screened if np.isfinite(screened.pointwise).all() else "skipped: its correlations are singular"
 
     def table(self) -> tuple[pd.DataFrame, Candidate]:
         """Return the table, in order of size, and the chosen candidate."""

@@ -93,3 +93,13 @@ def test_unknown_options_are_refused(two_classes):
     ):
         with pytest.raises(bo.InputError, match=message):
             bo.select(two_classes.data, **options)
+
+
+@pytest.mark.filterwarnings("ignore::bayes_ordmix.ConvergenceWarning")
+def test_no_candidate_beats_the_observed_frequencies(quick):
+    """With too many classes, EP's error near a correlation of 1 could be mistaken for a better fit."""
+    data = bo.simulate.ordinal_mixture(10_000, 4, 3, 2, 5.0, design_seed=4057, random_seed=4057).data
+    counts = np.unique(data.codes, axis=0, return_counts=True)[1]
+    table = bo.select(data, **quick | {"random_seed": 4057}).table
+    assert table["elpd"].max() < counts @ np.log(counts / 10_000)
+    assert table.loc[table["chosen"], "n_components"].item() == 2
