@@ -18,8 +18,8 @@ from ..inference.calibration import Stretch, stretch_from
 from ..inference.curvature import score_covariance, whitened_curvature
 from ..kernels.likelihoods import Components
 from ..model.layout import Layout
-from ..model.structure import check_count
 from ..ops import LogDensity, join, split
+from ..options import check_count
 from .anchoring import Scaled, anchor, shrinkage
 from .potentials import MixtureLikelihood
 

@@ -51,7 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             args.run(args)
             sys.stdout.flush()
     except InputError as error:
-        _say("error", as_options(str(error)))
+        # A study's options are the keys of its design file, not flags.
+        _say("error", str(error) if args.run is study.run else as_options(str(error)))
         return 2
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -81,9 +81,8 @@ class StartMaker:
         sizes, answered = members.sum(axis=0), members.T @ self._answered
         means = members.T @ self.scores / (answered + 1.0)
         squares = np.maximum(members.T @ self.scores**2 - answered * means**2, 0.0)
-        pooled = (
-            squares.sum(axis=0) / (answered.sum(axis=0) + 1.0) + 0.1
-        )  # 0.1 for the spread within categories
+        # The 0.1 is for the spread within categories.
+        pooled = squares.sum(axis=0) / (answered.sum(axis=0) + 1.0) + 0.1
         variances = (squares + 0.1 * answered + _PSEUDO_PERSONS * pooled) / (answered + _PSEUDO_PERSONS)
         log_sds = 0.5 * np.log(variances).reshape(shape)
         scaled = means.reshape(shape) / np.sqrt(pooled.reshape(shape[1:]).mean(axis=0))

@@ -13,12 +13,13 @@ import numpy as np
 from ..data import OrdinalData
 from ..errors import ConvergenceWarning, InputError, ModelTooLargeError, NotIdentifiedError
 from ..limits import MAX_PARAMETERS, MAX_STORED_VALUES
+from ..options import check_choice, check_count
 from .covariates import CovariateCoding, covariate_table
 from .identification import why_unidentified
 from .layout import Layout, count_parameters
 from .priors import Priors
 from .sample import Sample, row_frequencies
-from .structure import Structure, check_choice, check_count
+from .structure import Structure
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..options import check_count
 from .base import MixtureModel, as_ordinal
 from .priors import Priors
-from .structure import Structure, check_count
+from .structure import Structure
 
 
 class LatentGMM(MixtureModel):

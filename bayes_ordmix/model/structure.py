@@ -1,30 +1,14 @@
 """What the components share and how their means are built."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
-from numbers import Integral
-from typing import Any
 
-from ..errors import InputError, NotIdentifiedError
+from ..errors import NotIdentifiedError
 from ..limits import MAX_COMPONENTS
+from ..options import check_choice, check_count
 
 CORRELATIONS = ("zero", "equal", "varying")
 VARIANCES = ("equal", "varying")
-
-
-def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
-    """Refuse an option that is not one of its choices."""
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name}={value!r} is unknown. Use one of {', '.join(map(repr, choices))}.")
-
-
-def check_count(name: str, value: Any, least: int = 1, most: float = float("inf")) -> int:
-    """Return an option as a whole number within bounds, or refuse it."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        bounds = f"of at least {least}" if most == float("inf") else f"from {least} to {most}"
-        raise InputError(f"{name}={value!r} cannot be used. Give a whole number {bounds}.")
-    return int(value)
 
 
 @dataclass(frozen=True)

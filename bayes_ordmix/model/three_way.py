@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
+from ..options import check_count
 from .base import MixtureModel, as_ordinal
 from .priors import Priors
-from .structure import Structure, check_count, choose_ranks
+from .structure import Structure, choose_ranks
 
 
 class ThreeWayGMM(MixtureModel):

@@ -9,7 +9,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.ticker import PercentFormatter
 
 from ..errors import InputError
-from ..model.structure import check_choice, check_count
+from ..options import check_choice, check_count
 from ..results import tables
 from ..results.intervals import summarise
 from . import style

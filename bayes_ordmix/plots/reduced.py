@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..errors import InputError
-from ..model.structure import check_choice
+from ..options import check_choice
 from ..results.subsample import subsample
 from ..results.tables import stacked
 from . import style

@@ -11,6 +11,7 @@ from arviz_stats.utils import ELPDDataLOO
 
 from ..data import OrdinalData
 from ..errors import InputError
+from ..options import check_choice
 from .base import Fit
 from .elpd import person_rows
 
@@ -31,8 +32,7 @@ def compare(fits: Mapping[Any, Fit], ic: str = "loo") -> pd.DataFrame:
     DataFrame
         ArviZ's comparison table, unrounded, best first. Higher ``elpd`` is better.
     """
-    if ic not in ("loo", "waic"):
-        raise InputError(f"ic={ic!r} is unknown. Use 'loo' or 'waic'.")
+    check_choice("ic", ic, ("loo", "waic"))
     if not isinstance(fits, Mapping) or not fits:
         raise InputError("compare takes named fits, as in compare({'latent': fit, 'em': baseline}).")
     for name, fit in fits.items():

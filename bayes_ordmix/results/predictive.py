@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..inference.reported import with_full_covariances
 from ..kernels.responses import draw_codes
 from ..limits import MAX_STORED_VALUES
-from ..model.structure import check_count
+from ..options import check_count
 from .elpd import person_labels, person_rows
 from .mixtures import Mixtures
 

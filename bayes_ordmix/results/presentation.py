@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
-from ..model.structure import check_count
+from ..options import check_count
 from . import reduction, residuals, tables
 from .distal import distal
 from .export import write_tables

@@ -10,7 +10,7 @@ from scipy.special import entr, ndtr
 from ..data import OrdinalData
 from ..errors import InputError
 from ..model.sample import row_frequencies
-from ..model.structure import check_choice
+from ..options import check_choice
 from .intervals import down, labelled, summarise
 from .mixtures import joined_chains
 

@@ -1,6 +1,5 @@
 """The models that `select` compares."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -10,8 +9,9 @@ from ..errors import InputError
 from ..limits import MAX_COMPONENTS
 from ..model.base import MixtureModel
 from ..model.latent import LatentGMM
-from ..model.structure import CORRELATIONS, VARIANCES, check_choice, check_count
+from ..model.structure import CORRELATIONS, VARIANCES
 from ..model.three_way import ThreeWayGMM
+from ..options import as_list, check_choice, check_count
 
 # tidyLPA's models 1, 2, 3 and 6
 DEFAULT_FAMILIES = (("zero", "equal"), ("zero", "varying"), ("equal", "equal"), ("varying", "varying"))
@@ -36,14 +36,8 @@ class Candidate:
         return ThreeWayGMM(data, self.n_components, **(options | ranks))
 
 
-def as_list(name: str, value: Any) -> list[Any]:
-    """Return an option that takes one value or several as a list without repeats."""
-    values = (
-        list(dict.fromkeys(value)) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    )
-    if not values:
-        raise InputError(f"{name} is empty. Give at least one value.")
-    return values
+def _counts(name: str, given: Any, most: int) -> list[int]:
+    return sorted({check_count(name, value, most=most) for value in as_list(name, given)})
 
 
 def families(correlations: Any, variances: Any) -> list[tuple[str, str]]:
@@ -76,21 +70,14 @@ class Grid:
     def of(
         cls, data: OrdinalData, n_components: Any, item_rank: Any, occasion_rank: Any, intercept: bool
     ) -> "Grid":
-        sizes = sorted(
-            check_count("n_components", k, most=MAX_COMPONENTS) for k in as_list("n_components", n_components)
-        )
+        sizes = _counts("n_components", n_components, MAX_COMPONENTS)
         if data.n_occasions == 1 and (item_rank is not None or occasion_rank is not None):
             raise InputError(
                 "Ranks need three-way data. Build the data with id= and occasion=, or leave them out."
             )
-        items, occasions = (
-            None
-            if given is None
-            else sorted(check_count(name, rank, most=most) for rank in as_list(name, given))
-            for name, given, most in (
-                ("item_rank", item_rank, data.n_items),
-                ("occasion_rank", occasion_rank, data.n_occasions),
-            )
+        items = None if item_rank is None else _counts("item_rank", item_rank, data.n_items)
+        occasions = (
+            None if occasion_rank is None else _counts("occasion_rank", occasion_rank, data.n_occasions)
         )
         return cls(data, sizes, items, occasions, intercept)
 
@@ -113,12 +100,10 @@ class Grid:
                 self.occasion_ranks or range(1, min(most, self.data.n_occasions) + 1),
             )
         )
-        if not (
-            self.item_ranks and self.occasion_ranks
-        ):  # ranks that the user named are listed, even if skipped
-            ranks = [(q, s) for q, s in ranks if q <= s * n_free_means and s <= q * n_free_means] or ranks[
-                -1:
-            ]
+        # Ranks that the user named are listed, even if skipped.
+        if not (self.item_ranks and self.occasion_ranks):
+            identified = [(q, s) for q, s in ranks if q <= s * n_free_means and s <= q * n_free_means]
+            ranks = identified or ranks[-1:]
             if not all_ranks:
                 named = {(self.item_ranks and q, self.occasion_ranks and s): (q, s) for q, s in ranks}
                 ranks = list(named.values())

@@ -74,10 +74,8 @@ def _classify(sample: Sample, at: Components, cores: int | None) -> tuple[np.nda
 def _scorer(location: Location, sample: Sample) -> Any:
     """Return a function of the free parameters: the change in each pattern's score from the mode's."""
     target = location.mode.target
-    layout, full = (
-        target.layout,
-        FullLikelihood(sample.codes, sample.frequencies, 2, single=target.likelihood.single),
-    )
+    layout = target.layout
+    full = FullLikelihood(sample.codes, sample.frequencies, 2, single=target.likelihood.single)
     at_mode = full.terms(layout.forward(location.mode.free, sample.covariates)[0])
     return lambda free: full.terms(layout.forward(free, sample.covariates)[0]) - at_mode
 
@@ -93,9 +91,8 @@ def _laplace_changes(
     patterns = np.sort(rng.permutation(len(everyone.codes))[: int(np.clip(affordable, 500, _MOST_PATTERNS))])
     sample = everyone.part(patterns)
     half = rng.standard_normal((_DRAWS // 2, size))
-    half *= (
-        np.sqrt(size) / np.linalg.norm(half, axis=1)[:, None]
-    )  # a fixed radius takes the noise out of totals
+    # A fixed radius takes the noise out of totals.
+    half *= np.sqrt(size) / np.linalg.norm(half, axis=1)[:, None]
     positions = np.vstack([half, -half])
     # Changes are measured around EP's own mode.
     shift = location.stretch.centre - location.mode.free

@@ -14,7 +14,7 @@ from ..inference import fitting
 from ..inference.location import locate
 from ..inference.modes import Mode
 from ..model.base import METHODS, as_ordinal
-from ..model.structure import check_choice, check_count
+from ..options import check_choice, check_count
 from ..parallel import single_threaded_blas, thread_map
 from ..progress import Progress
 from .candidates import Candidate, Grid, families

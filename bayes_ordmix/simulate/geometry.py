@@ -6,8 +6,8 @@ from scipy.linalg import helmert
 
 from bayes_ordmix.errors import InputError
 from bayes_ordmix.limits import MAX_COMPONENTS, MAX_VARIABLES
-from bayes_ordmix.simulate.mixture import Mixture
-from bayes_ordmix.simulate.options import check_between, check_count, falling_weights
+from bayes_ordmix.options import check_between, check_count
+from bayes_ordmix.simulate.mixture import Mixture, falling_weights
 
 # The variances in the study's archive, which differ from its text.
 VARIANCE = 0.25

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import ndtr
 
@@ -156,3 +157,15 @@ class Mixture:
                 margin = multivariate_normal(mean[seen], covariance[np.ix_(seen, seen)])
                 densities[rows, k] = margin.logpdf(values[np.ix_(rows, seen)])
         return densities
+
+
+def falling_weights(weights: ArrayLike | None, n_components: int) -> np.ndarray:
+    """Weights that sum to one, largest first as fits report them; equal if not given."""
+    given = np.ones(n_components) if weights is None else np.asarray(weights)
+    if (
+        given.dtype.kind not in "iuf"
+        or given.shape != (n_components,)
+        or not all(0 < w < np.inf for w in given)
+    ):
+        raise InputError(f"weights is {weights!r}. Give {n_components} positive numbers, one per component.")
+    return np.sort(given)[::-1] / given.sum()

@@ -3,8 +3,12 @@
 import numpy as np
 
 from bayes_ordmix.errors import InputError
+from bayes_ordmix.options import check_count
 from bayes_ordmix.simulate.mixture import Mixture
-from bayes_ordmix.simulate.options import MAX_ANSWERS, check_count
+
+MAX_ANSWERS = 200_000_000  # persons × variables: 1.6 GB of latent values
+
+type Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 
 def check_drawable(mixture: Mixture, n_persons: int) -> None:

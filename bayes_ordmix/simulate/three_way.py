@@ -10,9 +10,9 @@ from scipy.spatial.distance import pdist
 from scipy.special import expit, ndtri
 
 from bayes_ordmix.limits import MAX_CATEGORIES, MAX_COMPONENTS, MAX_VARIABLES
-from bayes_ordmix.simulate.mixture import Mixture
-from bayes_ordmix.simulate.options import Seed, check_between, check_count, check_share, falling_weights
-from bayes_ordmix.simulate.sampling import cut, draw_persons, item_names, skip_at_random
+from bayes_ordmix.options import check_between, check_count, check_share
+from bayes_ordmix.simulate.mixture import Mixture, falling_weights
+from bayes_ordmix.simulate.sampling import Seed, cut, draw_persons, item_names, skip_at_random
 from bayes_ordmix.simulate.simulation import Simulation, answer_table
 
 SCORE_CANDIDATES = 200

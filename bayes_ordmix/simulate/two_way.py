@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from bayes_ordmix.errors import InputError
 from bayes_ordmix.limits import MAX_CATEGORIES
+from bayes_ordmix.options import check_between, check_count, check_share
 from bayes_ordmix.simulate.geometry import equal_kl_mixture
 from bayes_ordmix.simulate.mixture import Mixture
-from bayes_ordmix.simulate.options import Seed, check_between, check_count, check_share
-from bayes_ordmix.simulate.sampling import cut, draw_persons, item_names, skip_at_random
+from bayes_ordmix.simulate.sampling import Seed, cut, draw_persons, item_names, skip_at_random
 from bayes_ordmix.simulate.simulation import Simulation, answer_table
 
 SCALE_ENDS = (0.01, 0.99)  # quantiles, as in the study's archive; its text says 0.005 and 0.995

@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 
 from bayes_ordmix.errors import InputError
+from bayes_ordmix.options import as_list, check_flag, check_keys
 from bayes_ordmix.simulate import Mixture, Simulation, equal_kl_mixture, from_mixture
-from bayes_ordmix.simulate.options import check_flag
 from bayes_ordmix.simulate.sampling import check_drawable
 from bayes_ordmix.simulate.two_way import check_thresholding
-from bayes_ordmix.study.settings import as_list, check_keys
 
 CONTINUOUS = "continuous"
 EQUAL_KL = "equal_kl"

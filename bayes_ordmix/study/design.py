@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from bayes_ordmix.errors import InputError
+from bayes_ordmix.options import as_list, check_count, check_keys
 from bayes_ordmix.simulate import Mixture, appendix_c_mixture
 from bayes_ordmix.simulate.geometry import APPENDIX_C
-from bayes_ordmix.simulate.options import check_count
 from bayes_ordmix.study.cell import grid_cells, grid_levels
 from bayes_ordmix.study.estimators import make_estimator
-from bayes_ordmix.study.settings import as_list, check_keys
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
 MAX_CELLS = 100_000

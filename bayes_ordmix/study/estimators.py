@@ -10,9 +10,8 @@ import numpy as np
 import bayes_ordmix as bo
 from bayes_ordmix.errors import NotIdentifiedError
 from bayes_ordmix.limits import MAX_COMPONENTS
+from bayes_ordmix.options import as_list, check_choice, check_count, check_flag, check_keys
 from bayes_ordmix.simulate import Mixture, Simulation
-from bayes_ordmix.simulate.options import check_count, check_flag
-from bayes_ordmix.study.settings import as_list, check_choice, check_keys
 
 
 @dataclass(frozen=True)
@@ -153,7 +152,7 @@ MODELS: dict[str, type[EMEstimator | LatentEstimator]] = {"em": EMEstimator, "la
 
 def make_estimator(name: str, options: Any) -> EMEstimator | LatentEstimator:
     model = options.get("model") if isinstance(options, Mapping) else None
-    check_choice(f"The model of estimator {name!r}", model, MODELS)
+    check_choice(f"estimators.{name}.model", model, MODELS)
     kind = MODELS[options["model"]]
     check_keys(options, [field.name for field in fields(kind)], f"The estimator {name!r}")
     return kind(**options)

@@ -13,10 +13,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from bayes_ordmix.errors import InputError
+from bayes_ordmix.options import check_choice
 from bayes_ordmix.study.cell import CONTINUOUS
 from bayes_ordmix.study.measures import MEASURES
 from bayes_ordmix.study.results import Results
-from bayes_ordmix.study.settings import check_choice
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito
 CATEGORIES_LABEL = "Categories (ct: continuous)"

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from bayes_ordmix.errors import InputError
+from bayes_ordmix.options import as_list, check_choice
 from bayes_ordmix.study.cell import CONTINUOUS, FACTORS
 from bayes_ordmix.study.design import Design
 from bayes_ordmix.study.measures import MEASURES
 from bayes_ordmix.study.replicate import FAILED, NOT_IDENTIFIED, OK
-from bayes_ordmix.study.settings import as_list, check_choice
 from bayes_ordmix.study.store import FILE_NAME, open_store
 
 
@@ -46,7 +46,7 @@ class Results:
         """The replicates at these levels (one, or a list) of factors or of ``estimator``."""
         rows = self.replicates
         for name, wanted in levels.items():
-            check_choice("The factor", name, ("estimator", *FACTORS))
+            check_choice("factor", name, ("estimator", *FACTORS))
             chosen = rows[name].isin(as_list(name, wanted))
             if not chosen.any():
                 raise InputError(
@@ -63,7 +63,7 @@ class Results:
         """
         factors = self.factors if by is None else [by] if isinstance(by, str) else list(by)
         for name in factors:
-            check_choice("The factor", name, FACTORS)
+            check_choice("factor", name, FACTORS)
         status = self.replicates["status"]
         counts = {
             "fitted": status == OK,

@@ -11,7 +11,7 @@ import numpy as np
 from rich import progress
 from rich.console import Console
 
-from bayes_ordmix.simulate.options import check_between, check_count
+from bayes_ordmix.options import check_between, check_count
 from bayes_ordmix.study.design import Design
 from bayes_ordmix.study.replicate import Key, Replicate
 from bayes_ordmix.study.results import Results, load

@@ -122,6 +122,13 @@ def test_a_mistake_is_one_line(run, command, words):
     assert status == 2 and len(errors) == 1 and words in errors[0]
 
 
+def test_a_fault_in_a_design_names_its_key(run, tmp_path):
+    design = tmp_path / "design.toml"
+    design.write_text('[grid]\nn_components = 99\n[estimators]\nEEE = { model = "em" }')
+    status, _, errors = run(f"study {design}")
+    assert status == 2 and "n_components=99" in errors[0]
+
+
 def test_a_warning_is_one_line(run):
     survey().assign(twin=survey()[ITEMS[0]]).to_csv("twins.csv", index=False)
     status, _, errors = run(f"fit twins.csv --id id --components 1 {QUICK}")

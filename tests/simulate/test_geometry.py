@@ -45,5 +45,5 @@ def test_two_item_mixtures_are_the_published_ones(shared):
 
 
 def test_too_many_components_for_equal_divergence():
-    with pytest.raises(InputError, match=r"n_components is 5.*1 to 4"):
+    with pytest.raises(InputError, match=r"n_components=5.*1 to 4"):
         simulate.equal_kl_mixture(3, 5)
