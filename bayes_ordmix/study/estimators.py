@@ -11,6 +11,7 @@ import bayes_ordmix as bo
 from bayes_ordmix.errors import NotIdentifiedError
 from bayes_ordmix.limits import MAX_COMPONENTS
 from bayes_ordmix.options import as_list, check_choice, check_count, check_flag, check_keys
+from bayes_ordmix.results.mixtures import joined_chains
 from bayes_ordmix.simulate import Mixture, Simulation
 
 
@@ -96,9 +97,8 @@ class LatentEstimator(Estimator):
                 likelihood=self.likelihood,
                 **options,
             ).best
-        posterior = fit.idata.posterior
         draws = {
-            name: posterior[name].to_numpy().reshape(-1, *posterior[name].shape[2:])
+            name: joined_chains(fit.full_posterior, name)
             for name in ("weights", "means", "covariances", "thresholds")
         }
         centre = {name: values.mean(axis=0) for name, values in draws.items()}
