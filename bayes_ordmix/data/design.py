@@ -38,6 +38,11 @@ def group_numbers(column: pd.Series, role: str, within: np.ndarray | None = None
     """Number the groups from zero. The same name in two groups of `within` is two groups."""
     numbers, names = pd.factorize(column, sort=True)
     _refuse(column, numbers < 0, role, "Give every person a value")
+    if role == "cluster" and len(names) == 1 and len(column) > 1:
+        remedy = (
+            "One cluster says nothing about sampling error: name the sampling units, or leave cluster= out"
+        )
+        _refuse(column, numbers == 0, role, remedy)
     return numbers if within is None else pd.factorize(within * len(names) + numbers, sort=True)[0]
 
 
