@@ -13,6 +13,7 @@ from ..model.target import Target
 from ..parallel import thread_map
 
 _STEP = 1e-2  # in standard deviations
+_PRIOR_STEP = 1e-4
 _PERSONS_PER_PARAMETER = 6  # enough for a preconditioner
 _LEAST_PER_PARAMETER, _MOST_PER_PARAMETER = 5, 200  # and for an estimate
 
@@ -87,12 +88,17 @@ def information_whitening(target: Target, free: np.ndarray) -> np.ndarray:
 
 
 def prior_precision(layout: Layout, free: np.ndarray) -> np.ndarray:
-    """Return the prior's curvature, with any negative part (the probits' can have one) set to zero."""
-    precision, last = np.diag(layout.precision), layout.n_thresholds
+    """Return the prior's curvature; the thresholds' part in Gauss and Newton's form, which is positive."""
+    real = np.arange(layout.wiring.n_cuts.max()) < layout.wiring.n_cuts[:, None]
 
-    def of_probits(probits: np.ndarray) -> tuple[float, np.ndarray]:
-        return 0.0, layout.log_prior(np.r_[free[:-last], probits])[1][-last:]
+    def residuals(point: np.ndarray) -> np.ndarray:
+        standard = layout.standard_thresholds(point)
+        return np.r_[standard[real], np.log(np.diff(standard)[real[:, 1:]])]
 
-    values, axes = np.linalg.eigh(whitened_curvature(of_probits, free[-last:], np.eye(last), 1))
-    precision[-last:, -last:] = (axes * np.maximum(values, 1e-3)) @ axes.T
+    moving = np.flatnonzero(layout.moves_thresholds)
+    steps = (_PRIOR_STEP * (np.arange(len(free)) == place) for place in moving)
+    base = residuals(free)
+    slopes = np.array([residuals(free + step) - base for step in steps]) / _PRIOR_STEP
+    precision = np.diag(layout.precision)
+    precision[np.ix_(moving, moving)] += slopes @ slopes.T
     return precision

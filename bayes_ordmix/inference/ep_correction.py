@@ -76,9 +76,8 @@ def accurate_mode(mode: Mode, cores: int | None) -> np.ndarray:
         if abs(bias) < _HARMLESS_BIAS:
             break
         at, state = layout.forward(free, sample.covariates)
-        accurate = layout.log_prior(free)[1]
         slopes = accurate_slopes(likelihood, at, log_boxes, cores)
-        layout.backward(accurate[None], sample.covariates, at, state, slopes)
+        accurate = layout.add_prior(free, sample.covariates, at, state, slopes)[1]
         pull = float(norm(accurate @ mode.whitening))
         tilted = partial(_tilted, target, free, accurate - target(free)[1], abs(bias))
         moved = ascend(tilted, free, mode.whitening, 50, 0.05)[0]

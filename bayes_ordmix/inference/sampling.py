@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import methodcaller
 from typing import Any
 
@@ -157,7 +157,7 @@ class Nuts:
 
 def _density(location: Location, metric: Metric) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
     """Return the raw target in the sampler's coordinates."""
-    target, stretch = location.mode.target, location.stretch
+    target, stretch = replace(location.mode.target, sampled=True), location.stretch
     centre, axes = stretch.apply(metric.shift, 0), stretch.axes @ metric.scales
 
     def density(point: np.ndarray) -> tuple[float, np.ndarray]:

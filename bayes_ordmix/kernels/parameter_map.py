@@ -13,6 +13,7 @@ import numpy as np
 from .correlation import fill_correlation, pull_correlation
 from .jit import helper, kernel
 from .normal import FAR
+from .threshold_prior import add_log_gaps, add_log_slopes, add_probit_slopes, add_sorted_normals
 from .thresholds import fill_thresholds
 
 BLOCKS = (
@@ -161,6 +162,38 @@ def forward(free: np.ndarray, covariates: np.ndarray, *arrays: np.ndarray) -> tu
 
 
 @helper
+def _add_threshold_prior(
+    wiring: Wiring,
+    state: State,
+    scale: float,
+    sampled: bool,
+    by_mean: np.ndarray,
+    out: np.ndarray,
+    by_log_sd: np.ndarray,
+) -> float:
+    """Return the thresholds' log prior. Its slopes by them go where `_pull_edges` expects them in `out`."""
+    _, n_items, n_occasions, _, _ = _sizes(wiring)
+    at, value = wiring.starts, 0.0
+    position = at[PROBITS]
+    for i in range(n_items):
+        n_cuts = wiring.n_cuts[i]
+        item = state.thresholds[i, :n_cuts], state.means[:, i], state.sds[:, i]
+        slopes = out[position : position + n_cuts], by_mean[:, i], by_log_sd
+        for part in range(by_log_sd.size):
+            by_log_sd[part] = 0.0
+        value += add_sorted_normals(*item, scale, *slopes)
+        if sampled:
+            value += add_log_slopes(*item, state.weights, state.implicit[i], *slopes, out)
+        else:
+            value += add_log_gaps(item[0], slopes[0])
+        for part in range(by_log_sd.size):
+            out[at[ITEM_LOG_SDS] + part // n_occasions * n_items + i] += by_log_sd[part]
+            out[at[OCCASION_LOG_SDS] + part] += by_log_sd[part]
+        position += n_cuts
+    return value
+
+
+@helper
 def _pull_edges(
     wiring: Wiring, state: State, by_edge: np.ndarray, by_mean: np.ndarray, out: np.ndarray
 ) -> None:
@@ -170,7 +203,7 @@ def _pull_edges(
     position = at[PROBITS]
     for i in range(n_items):
         n_cuts = wiring.n_cuts[i]
-        by_threshold, implicit = out[position : position + n_cuts], state.implicit[i]  # `out` starts at zero
+        by_threshold, implicit = out[position : position + n_cuts], state.implicit[i]
         for k in range(n_components):
             for t in range(n_occasions):
                 own, inverse_sd = by_edge[k, t * n_items + i, 1:], 1.0 / state.sds[k * n_occasions + t, i]
@@ -186,7 +219,7 @@ def _pull_edges(
                     shifts += shift
                     stretches += shift * (state.thresholds[i, cut] - mean)
                     by_logit += by_threshold[cut] * implicit[cut, part, 1]
-                by_mean[part, i] = shifts
+                by_mean[part, i] += shifts
                 out[at[ITEM_LOG_SDS] + k * n_items + i] += stretches
                 out[at[OCCASION_LOG_SDS] + part] += stretches
                 out[k] += by_logit
@@ -254,9 +287,15 @@ def backward(
     log_weights: np.ndarray,
     slopes: tuple,
     state_fields: tuple,
+    prior_scale: float,
+    sampled: bool,
     *arrays: np.ndarray,
-) -> None:
-    """Add to `by_free` (1 or patterns, free) the slopes that `slopes`, the fields of `Components`, imply."""
+) -> float:
+    """Add to `by_free` (1 or patterns, free) the slopes that `slopes`, the fields of `Components`, imply.
+
+    With a positive `prior_scale`, also add those of the thresholds' log prior, and return it: as a density
+    of the free parameters if `sampled`, and otherwise of the thresholds' own first values and log gaps.
+    """
     wiring, state = Wiring(*arrays), State(*state_fields)
     by_weight, by_edge, by_correlation = slopes
     n_components, n_covariates = log_weights.shape[1], covariates.shape[1]
@@ -267,9 +306,13 @@ def backward(
         np.zeros((n_occasions, n_occasions)),
         np.empty(n_items + n_occasions),
     )
+    prior, by_log_sd = 0.0, np.empty(len(by_mean))
     for row in range(by_free.shape[0]):
         for entry in range(out.size):
             out[entry] = 0.0
+        by_mean.fill(0.0)
+        if prior_scale > 0:
+            prior = _add_threshold_prior(wiring, state, prior_scale, sampled, by_mean, out, by_log_sd)
         for source in range(row, by_weight.shape[0] if by_free.shape[0] == 1 else row + 1):
             own, mass = min(source, log_weights.shape[0] - 1), 0.0
             for k in range(n_components):
@@ -280,8 +323,14 @@ def backward(
                 for column in range(n_covariates):
                     out[wiring.starts[EFFECTS] + k * n_covariates + column] += slope * covariates[own, column]
         _pull_edges(wiring, state, by_edge[row], by_mean, out)
+        if prior_scale > 0 and sampled:
+            first = wiring.starts[PROBITS]
+            for n_cuts in wiring.n_cuts:
+                prior += add_probit_slopes(state.blocks[first : first + n_cuts], out[first : first + n_cuts])
+                first += n_cuts
         _pull_means(wiring, state.blocks, by_mean, out)
         _pull_kronecker(wiring, state, by_correlation[row], out, scratch)
         for entry in range(wiring.factors.size):
             free, target = np.uint64(wiring.sources[entry]), np.uint64(wiring.targets[entry])
             by_free[row, free] += wiring.factors[entry] * out[target]
+    return prior

@@ -8,36 +8,11 @@ import math
 
 import numpy as np
 
-from .jit import allocating_helper, kernel
+from .jit import allocating_helper
 from .lanes import WIDTH, absolute, largest, load, maximum, minimum, splat, store, where_less, workspace
 from .normal import FAR, cdf, density, log
 
 _MOST_PROBIT = 20.0
-
-
-@kernel
-def add_ordered_prior(raw: np.ndarray, n_cuts: np.ndarray, scale: float, slopes: np.ndarray) -> float:
-    """Return the log density of sorted N(0, scale²) probits, up to a constant, and add its slopes.
-
-    `raw` holds, item after item, the first probit and the logarithms of the gaps.
-    """
-    value, start = 0.0, 0
-    for cuts in n_cuts:
-        probit = raw[start]
-        for position in range(start, start + cuts):
-            if position > start:
-                probit += math.exp(raw[position])
-                value += raw[position]
-            value -= 0.5 * (probit / scale) ** 2
-        pull = 0.0
-        for position in range(start + cuts - 1, start, -1):
-            gap = math.exp(raw[position])
-            pull -= probit / scale**2
-            slopes[position] += 1.0 + pull * gap
-            probit -= gap
-        slopes[start] += pull - probit / scale**2
-        start += cuts
-    return value
 
 
 @allocating_helper

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import helmert
+from scipy.special import log_ndtr, logsumexp, ndtri_exp
 
 from ..kernels import parameter_map
 from ..kernels.likelihoods import Components
 from ..kernels.parameter_map import BLOCKS, State, Wiring
-from ..kernels.thresholds import add_ordered_prior
 from .priors import Priors
 from .structure import Structure
 
@@ -53,6 +53,12 @@ def _mean_contrasts(structure: Structure) -> np.ndarray:
 def unconstrained(probits: np.ndarray) -> np.ndarray:
     """Return an item's ordered probits as the first and the logarithms of the gaps."""
     return np.r_[probits[0], np.log(np.diff(probits))]
+
+
+def _mixed_probits(edges: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return the probits of a mixture's distribution function, given each part's standardised edges."""
+    below, above = (logsumexp(log_ndtr(side * edges), axis=1, b=shares) for side in (1, -1))
+    return np.sign(above - below) * ndtri_exp(np.minimum(below, above))
 
 
 def block_shapes(structure: Structure, n_covariates: int) -> dict[str, tuple[int, ...]]:
@@ -138,7 +144,8 @@ class Layout:
     """The map from one vector of free parameters to a mixture, and the prior on that vector.
 
     The three-way subspaces are charted around the leading columns of two orthogonal matrices, `axes`.
-    The probits come last, with the prior of sorted normal draws; all else has normal priors.
+    The marginal probits come last, and the thresholds that they imply have the prior of sorted normal
+    draws; all else has normal priors.
     """
 
     def __init__(
@@ -155,6 +162,7 @@ class Layout:
         sizes = [prod(block.shape) for block in self.free_blocks]
         self.size, self.n_thresholds = sum(sizes), sizes[-1]
         self.precision = np.repeat([block.scale**-2.0 for block in self.free_blocks], sizes)
+        self.moves_thresholds = np.repeat(["fisher" not in block.name for block in self.free_blocks], sizes)
         self.flat = False
 
         starts = np.cumsum([0, *map(prod, self.shapes.values())])
@@ -182,24 +190,55 @@ class Layout:
         layout.flat = True
         return layout
 
-    def log_prior(self, free: np.ndarray) -> tuple[float, np.ndarray]:
-        """Return the log prior density, up to a constant, and its gradient."""
+    def log_prior(self, free: np.ndarray, sampled: bool = False) -> tuple[float, np.ndarray]:
+        """Return the log prior density, up to a constant, and its gradient; `sampled` is as in `Target`."""
+        at, state = self.forward(free, np.zeros((1, self.n_covariates)))
+        slopes = Components(0 * at.log_weights, 0 * at.edges[None], 0 * at.correlations[None])
+        return self.add_prior(free, np.zeros((1, self.n_covariates)), at, state, slopes, sampled)
+
+    def add_prior(
+        self,
+        free: np.ndarray,
+        covariates: np.ndarray,
+        at: Components,
+        state: State,
+        slopes: Components,
+        sampled: bool = False,
+    ) -> tuple[float, np.ndarray]:
+        """Return the log prior, and the gradient of its sum with a log-likelihood that has these slopes."""
         if self.flat:
-            return 0.0, np.zeros(self.size)
+            gradient = np.zeros((1, self.size))
+            self.backward(gradient, covariates, at, state, slopes)
+            return 0.0, gradient[0]
         gradient = -self.precision * free
-        value = 0.5 * (free @ gradient)
-        last = slice(-self.n_thresholds, None)
-        value += add_ordered_prior(
-            free[last], self.wiring.n_cuts, float(self.priors.thresholds), gradient[last]
+        value, prior = 0.5 * (free @ gradient), (float(self.priors.thresholds), sampled)
+        value += parameter_map.backward(
+            gradient[None], covariates, at.log_weights, tuple(slopes), tuple(state), *prior, *self.wiring
         )
         return value, gradient
+
+    def standard_thresholds(self, free: np.ndarray) -> np.ndarray:
+        """Return the thresholds (items, most cuts) on the scale where their prior is standard normal."""
+        state = self.forward(free, np.zeros((1, self.n_covariates)))[1]
+        centres, scales = self._threshold_prior(state)
+        return (state.thresholds - centres[:, None]) / scales[:, None]
+
+    def _threshold_prior(self, state: State) -> tuple[np.ndarray, np.ndarray]:
+        variances = state.means.var(axis=0) + (state.sds**2).mean(axis=0)
+        return state.means.mean(axis=0), self.priors.thresholds * np.sqrt(variances)
 
     def draw_prior(self, rng: np.random.Generator) -> np.ndarray:
         """Draw free parameters from the prior."""
         normal = rng.standard_normal(self.size - self.n_thresholds) / np.sqrt(
             self.precision[: -self.n_thresholds]
         )
-        probits = [np.sort(rng.normal(0.0, self.priors.thresholds, cuts)) for cuts in self.wiring.n_cuts]
+        state = self.forward(np.r_[normal, np.zeros(self.n_thresholds)], np.zeros((1, self.n_covariates)))[1]
+        shares = state.weights.repeat(self.structure.n_occasions) / self.structure.n_occasions
+        probits = []
+        for item, (centre, scale) in enumerate(zip(*self._threshold_prior(state), strict=True)):
+            thresholds = np.sort(rng.normal(centre, scale, self.wiring.n_cuts[item]))
+            edges = (thresholds[:, None] - state.means[:, item]) / state.sds[:, item]
+            probits.append(_mixed_probits(edges, shares))
         return np.concatenate([normal, *map(unconstrained, probits)])
 
     def forward(self, free: np.ndarray, covariates: np.ndarray = NO_COVARIATES) -> tuple[Components, State]:
@@ -211,7 +250,9 @@ class Layout:
         self, by_free: np.ndarray, covariates: np.ndarray, at: Components, state: State, slopes: Components
     ) -> None:
         """Add to the rows of `by_free` the gradient that a likelihood's slopes imply."""
-        parameter_map.backward(by_free, covariates, at.log_weights, tuple(slopes), tuple(state), *self.wiring)
+        parameter_map.backward(
+            by_free, covariates, at.log_weights, tuple(slopes), tuple(state), 0.0, False, *self.wiring
+        )
 
     def expand(self, free: np.ndarray) -> dict[str, np.ndarray]:
         """Return the kernel's blocks by name."""

@@ -1,7 +1,7 @@
 """A model's calibrated posterior as an ordinary PyMC model."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,16 +32,20 @@ _PILOT_DRAWS = 100  # of the normal approximation; they choose the rows that anc
 
 
 @dataclass(frozen=True)
-class _Evidence:
-    """What the data add to the log prior: the calibrated target less that prior."""
+class _Posterior:
+    """The calibrated target, which holds the whole prior."""
 
     target: Target
     stretch: Stretch
     shrinkage: np.ndarray | None
 
     @classmethod
-    def of(cls, target: Target, stretch: Stretch) -> "_Evidence":
-        return cls(target, stretch, None if (stretch.factors == 1).all() else shrinkage(stretch))
+    def of(cls, target: Target, stretch: Stretch) -> "_Posterior":
+        return cls(
+            replace(target, sampled=True),
+            stretch,
+            None if (stretch.factors == 1).all() else shrinkage(stretch),
+        )
 
     def __call__(self, free: np.ndarray) -> tuple[float, np.ndarray]:
         offset = free - self.stretch.centre
@@ -50,8 +54,7 @@ class _Evidence:
         else:
             value, gradient = self.target(self.stretch.raw_centre + self.shrinkage @ offset)
             gradient = gradient @ self.shrinkage
-        prior, slope = self.target.layout.log_prior(free)
-        return value - prior, gradient - slope
+        return value, gradient
 
 
 @dataclass(frozen=True)
@@ -105,9 +108,14 @@ def graph_at(model: "MixtureModel", location: Location) -> pm.Model:
             graph.add_coords({dim: range(size) for dim, size in zip(dims, block.shape, strict=True)})
             normals.append(pm.Normal(block.name, 0.0, block.scale, dims=dims, shape=block.shape))
         probits = sorted_normals("probits", layout.wiring.n_cuts, layout.priors.thresholds, "threshold")
-        free = join([*normals, OrderedWithinItems(layout.wiring.n_cuts).forward(probits)])
+        order = OrderedWithinItems(layout.wiring.n_cuts)
+        free = join([*normals, order.forward(probits)])
 
-        pm.Potential("likelihood", LogDensity(_Evidence.of(target, stretch)).at(free))
+        # The target holds the prior, so the potential takes out what these variables declare.
+        declared = free[-layout.n_thresholds :][order.later].sum() - 0.5 * (
+            ((probits / layout.priors.thresholds) ** 2).sum() + (layout.precision * free**2).sum()
+        )
+        pm.Potential("likelihood", LogDensity(_Posterior.of(target, stretch)).at(free) - declared)
         reported = split(Summary(report)(free), [example[name].shape for name in report.names])
         for name, values in zip(report.names, reported, strict=True):
             pm.Deterministic(name, values, dims=example[name].dims)

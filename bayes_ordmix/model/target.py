@@ -39,19 +39,24 @@ def nominal_seconds(name: str, sample: Sample, structure: Structure) -> float:
 
 @dataclass(frozen=True)
 class Target:
-    """Prior plus log-likelihood, before any calibration."""
+    """Prior plus log-likelihood, before any calibration.
+
+    Samplers need the density of the free parameters, and set `sampled`. Modes are sought without its
+    Jacobian from marginal probits to thresholds, which would move the peak, though not the mass, to
+    smaller class shares with every item.
+    """
 
     layout: Layout
     sample: Sample
     likelihood: Likelihood
+    sampled: bool = False
 
     def __call__(self, free: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the log density, up to a constant, and its gradient."""
         layout, covariates = self.layout, self.sample.covariates
-        prior, gradient = layout.log_prior(free)
         components, state = layout.forward(free, covariates)
         value, slopes = self.likelihood.total(components)
-        layout.backward(gradient[None], covariates, components, state, slopes)
+        prior, gradient = layout.add_prior(free, covariates, components, state, slopes, self.sampled)
         return prior + value, gradient
 
     @property

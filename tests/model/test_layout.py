@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -34,13 +36,42 @@ def target_of(structure, likelihood, n_covariates, rng):
     return Target(Layout(structure, Priors(), n_covariates), sample, terms)
 
 
-@given(structures, st.sampled_from(["full", "pairwise"]), st.integers(0, 2), st.integers(0, 99))
-def test_gradient_matches_finite_differences(structure, likelihood, n_covariates, seed):
+@given(
+    structures, st.sampled_from(["full", "pairwise"]), st.integers(0, 2), st.booleans(), st.integers(0, 99)
+)
+def test_gradient_matches_finite_differences(structure, likelihood, n_covariates, sampled, seed):
     rng = np.random.default_rng(seed)
-    target = target_of(structure, likelihood, n_covariates, rng)
+    target = replace(target_of(structure, likelihood, n_covariates, rng), sampled=sampled)
     free = rng.normal(0, 0.2, target.layout.size)
     expected = [(target(free + step)[0] - target(free - step)[0]) / 2e-4 for step in 1e-4 * np.eye(len(free))]
     np.testing.assert_allclose(target(free)[1], expected, rtol=1e-4, atol=2e-3)
+
+
+@given(structures, st.integers(0, 99))
+def test_the_sampled_prior_is_sorted_normal_thresholds_with_their_jacobian(structure, seed):
+    layout, rng = Layout(structure, Priors(thresholds=1.3)), np.random.default_rng(seed)
+    real, first = np.arange(4) < np.array(SIZES)[:, None] - 1, layout.size - layout.n_thresholds
+
+    def expected(free):
+        state = layout.forward(free)[1]
+        spread = 1.3 * np.sqrt(state.means.var(axis=0) + (state.sds**2).mean(axis=0))
+        densities = stats.norm.logpdf(state.thresholds.T, state.means.mean(axis=0), spread).T[real]
+        jacobian = [
+            (layout.forward(free + step)[1].thresholds - layout.forward(free - step)[1].thresholds)[real]
+            for step in 1e-5 * np.eye(layout.size)[first:]
+        ]
+        return densities.sum() + np.linalg.slogdet(jacobian)[1] - 0.5 * layout.precision @ free**2
+
+    points = rng.normal(0, 0.4, (3, layout.size))
+    assert np.ptp([layout.log_prior(free, sampled=True)[0] - expected(free) for free in points]) < 1e-4
+
+
+def test_prior_draws_have_sorted_normal_thresholds_whatever_the_weights():
+    layout = Layout(Structure(SIZES, 1, 3, "zero", "varying", 4, 1), Priors(weights=2.0))
+    rng = np.random.default_rng(0)
+    draws = np.array([layout.standard_thresholds(layout.draw_prior(rng))[2] for _ in range(500)])
+    for rank, values in enumerate(draws.T, 1):
+        assert stats.kstest(stats.norm.cdf(values), stats.beta(rank, 5 - rank).cdf).pvalue > 1e-3
 
 
 @given(structures, st.integers(0, 99))
