@@ -1,5 +1,6 @@
 """The fitted baseline."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +13,9 @@ from ..results.base import Fit
 from .continuous import ContinuousData
 from .families import FAMILIES
 from .mixture import GaussianMixture
-from .validation import N_FOLDS, held_out_scores
 
 if TYPE_CHECKING:
-    from arviz_stats.utils import ELPDData
+    from ..scoring.elpd import HeldOut
 
 
 class BaselineFit(Fit):
@@ -117,22 +117,14 @@ class BaselineFit(Fit):
         """Return each person's likeliest component; ``new`` is as in `predict_proba`."""
         return self.predict_proba(new).idxmax(axis=1).rename("component")
 
-    def loo(self) -> "ELPDData":
-        """Estimate the leave-one-out score from 20 refits, each started at this fit. It is deterministic."""
-        return self._elpd("loo")
-
-    def waic(self) -> "ELPDData":
-        """Return `loo`'s estimate as a WAIC. Both estimate one quantity, and EM has no posterior variance."""
-        return self._elpd("waic")
-
-    def _elpd(self, kind: str) -> "ELPDData":
-        from ..results.elpd import make_elpd
-
-        return make_elpd(kind, self.data, self._held_out, self._in_sample[0], N_FOLDS)
+    def _held_out(self, kind: str) -> "HeldOut":
+        return replace(self._by_refits, kind=kind)
 
     @cached_property
-    def _held_out(self) -> np.ndarray:
-        return held_out_scores(self.data, FAMILIES[self.covariance], self._mixture)
+    def _by_refits(self) -> "HeldOut":
+        from .validation import held_out_scores
+
+        return held_out_scores(self.data, FAMILIES[self.covariance], self._mixture, self._in_sample[0])
 
     def _evaluate(self, data: Any) -> tuple[np.ndarray, np.ndarray]:
         return self._mixture.scores(data), self._mixture.responsibilities(data)

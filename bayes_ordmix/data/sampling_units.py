@@ -1,7 +1,6 @@
 """The variance of a sum under a survey design."""
 
 import numpy as np
-import pandas as pd
 
 from .ordinal import OrdinalData
 
@@ -10,16 +9,18 @@ class SamplingUnits:
     """Clusters, or else persons, drawn with replacement within strata.
 
     Units outside `rows` stay in the design with a total of zero, as in any analysis of a subpopulation.
+    Persons taken from a single cluster are a sample of that cluster, and are the units themselves.
     """
 
     def __init__(self, data: OrdinalData, rows: np.ndarray) -> None:
-        everyone = np.arange(len(data.codes))
-        unit_of_row = everyone if data.cluster is None else pd.factorize(data.cluster)[0]
+        unit_of_row, self.are_clusters = np.arange(len(data.counts)), False
+        if data.cluster is not None and np.ptp(data.cluster[data.counts > 0]):
+            unit_of_row, self.are_clusters = np.unique(data.cluster, return_inverse=True)[1], True
         self.unit_of_row = unit_of_row[rows]
-        self.copies = data.counts if data.cluster is None else np.ones(unit_of_row.max() + 1, int)
+        self.copies = np.ones(unit_of_row.max() + 1, int) if self.are_clusters else data.counts
         self.strata = np.zeros(len(self.copies), int)
         if data.strata is not None:
-            self.strata[unit_of_row] = pd.factorize(data.strata)[0]
+            self.strata[unit_of_row] = np.unique(data.strata, return_inverse=True)[1]
         self.sizes = np.bincount(self.strata, self.copies)
         seen = np.unique(self.unit_of_row)
         self.degrees = max(

@@ -5,7 +5,7 @@ posterior has covariance (H + P)⁻¹ but its centre varies by (H + P)⁻¹ (J +
 axes that diagonalise both, the ratio of the two is λ, and the posterior is stretched by √λ.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +13,6 @@ from scipy.special import ndtri, stdtrit
 
 from ..data import OrdinalData
 from ..data.sampling_units import SamplingUnits
-from ..model.sample import row_frequencies
 from ..model.target import Target
 from .curvature import prior_precision, score_covariance
 from .modes import Mode
@@ -32,6 +31,7 @@ class Stretch:
     raw_centre: np.ndarray
     axes: np.ndarray
     factors: np.ndarray
+    cluster_effect: float = 1.0  # the design effect of clusters and strata, averaged over directions
 
     def apply(self, positions: np.ndarray, power: int = 1) -> np.ndarray:
         """Return the free parameters at whitened positions.
@@ -59,6 +59,7 @@ def calibrate(mode: Mode, data: OrdinalData, rng: np.random.Generator) -> Stretc
     if not needs_calibration(mode.target.likelihood.name, data):
         return Stretch(mode.free, mode.free, mode.whitening, np.ones(len(mode.free)))
     scores = score_covariance(mode.target, mode.free, mode.target.sample.squared_weights(data), rng)
+    effect = 1.0
     if data.cluster is not None or data.strata is not None:
         design, degrees = _design_covariance(mode.target, mode.free, data)
         # Few clusters leave most directions unseen; those get the average design effect.
@@ -66,7 +67,8 @@ def calibrate(mode: Mode, data: OrdinalData, rng: np.random.Generator) -> Stretc
         effect = np.sum(whiten * (design @ whiten)) / np.sum(whiten * (scores @ whiten))
         scores = (degrees * design + _PRIOR_CLUSTERS * effect * scores) / (degrees + _PRIOR_CLUSTERS)
         scores *= (stdtrit(degrees + _PRIOR_CLUSTERS, 0.95) / ndtri(0.95)) ** 2  # J itself is an estimate
-    return stretch_from(mode.free, mode.whitening, scores + prior_precision(mode.target.layout, mode.free))
+    variability = scores + prior_precision(mode.target.layout, mode.free)
+    return replace(stretch_from(mode.free, mode.whitening, variability), cluster_effect=float(effect))
 
 
 def _design_covariance(target: Target, free: np.ndarray, data: OrdinalData) -> tuple[np.ndarray, int]:
@@ -74,7 +76,7 @@ def _design_covariance(target: Target, free: np.ndarray, data: OrdinalData) -> t
     pattern_of_row = target.sample.pattern_of_row
     rows = np.flatnonzero(pattern_of_row >= 0)
     units = SamplingUnits(data, rows)
-    entries = row_frequencies(data)[rows], (units.unit_of_row, pattern_of_row[rows])
+    entries = target.sample.row_weights(data)[rows], (units.unit_of_row, pattern_of_row[rows])
     membership = sparse.csc_array(entries, shape=(len(units.copies), len(target.sample.codes)))
     totals = np.zeros((len(units.copies), len(free)))
     for patterns, gradients in target.pattern_gradients(free):

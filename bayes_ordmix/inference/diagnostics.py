@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ..parallel import thread_map
+from .problems import Problem, Problems
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
@@ -23,14 +24,14 @@ class Diagnostics:
     log_likelihood : float
         At the posterior mode; for a pairwise fit, the sum over pairs.
     n_starts, n_starts_at_best : int
-        How many starts were climbed, and how many reached the best mode.
+        How many starts were climbed, and how many reached the best solution.
     rival_gap : float
-        How far the next best mode lies below, in log posterior; infinite if there was none.
+        The log of the best solution's posterior mass over that of the next; infinite if none came near.
     r_hat, ess_bulk, ess_tail : float
         The worst over all reported quantities; NaN for Laplace fits.
     divergences : int
-    problems : list of str
-        Why the fit should not be trusted; empty if it passed.
+    problems, problem_names : list of str
+        Why the fit should not be trusted, in full and in a few words; empty if it passed.
     """
 
     method: str
@@ -46,6 +47,7 @@ class Diagnostics:
     ess_tail: float = float("nan")
     divergences: int = 0
     problems: list[str] = field(default_factory=list)
+    problem_names: list[str] = field(default_factory=list)
 
 
 def varying_series(posterior: xr.Dataset) -> np.ndarray:
@@ -77,12 +79,12 @@ def mixing(posterior: xr.Dataset, cores: int | None) -> tuple[float, float, floa
     return -float(negated), float(bulk), float(tail)
 
 
-def mixing_problems(r_hat: float, ess_bulk: float, divergences: int) -> list[str]:
-    problems = []
+def mixing_problems(r_hat: float, ess_bulk: float, divergences: int) -> Problems:
+    problems = {}
     if not r_hat <= MOST_R_HAT:
-        problems.append(f"R-hat is {r_hat:.3f}, above {MOST_R_HAT}")
+        problems[Problem.R_HAT] = f"R-hat is {r_hat:.3f}, above {MOST_R_HAT}"
     if not ess_bulk >= LEAST_ESS:
-        problems.append(f"the least effective sample size is {ess_bulk:.0f}, below {LEAST_ESS}")
+        problems[Problem.ESS] = f"the least effective sample size is {ess_bulk:.0f}, below {LEAST_ESS}"
     if divergences:
-        problems.append(f"{divergences} draws diverged")
+        problems[Problem.DIVERGENCES] = f"{divergences} draws diverged"
     return problems

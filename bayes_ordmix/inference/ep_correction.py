@@ -37,6 +37,14 @@ def ep_overshoot(mode: Mode, cores: int | None = 1) -> float:
     return max(-bias, 0.0) if np.isfinite(bias) else target.sample.n_persons
 
 
+def accurate_log_likelihood(target: Target, free: np.ndarray, cores: int | None) -> float:
+    """Return the full log-likelihood with EP's error taken out; minus infinity where that is not possible."""
+    at = target.layout.forward(free, target.sample.covariates)[0]
+    with np.errstate(invalid="ignore"):
+        scores = np.logaddexp.reduce(at.log_weights + target.ep_bias(free, cores)[1], axis=1)
+    return float(np.nan_to_num(target.sample.frequencies @ scores, nan=-np.inf))
+
+
 def with_enough_sweeps(mode: Mode, cores: int | None) -> Mode:
     """Take the fewest sweeps whose gradient one more step on the ladder hardly changes.
 

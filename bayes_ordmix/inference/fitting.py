@@ -8,13 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import DataWarning
+from ..model.layout import Layout
+from ..model.sample import weighting_effect
 from ..model.target import Target, make_likelihood
 from ..parallel import single_threaded_blas
 from ..progress import Progress
 from .diagnostics import Diagnostics
-from .location import WEAK_PAIRS, Location, locate
+from .ep_correction import accurate_log_likelihood, accurate_mode
+from .location import Location, locate
 from .modes import climb
 from .multistart import search
+from .normality import is_nearly_normal
+from .problems import Problem
 from .sampling import DEFAULT_TUNE, PATIENCE_SECONDS, Nuts, Run, laplace, nuts_seconds
 
 if TYPE_CHECKING:
@@ -58,24 +63,25 @@ def fit(
             settings = replace(settings, method="laplace")
             warnings.warn(_OUT_OF_REACH, DataWarning, stacklevel=3)
         run = _draw(model, location, settings, rng, cores, progress)
-        if model.likelihood == "auto" and WEAK_PAIRS in run.problems:
+        if model.likelihood == "auto" and Problem.WEAK_PAIRS in run.problems:
             again = locate(
                 model.for_persons(model.data, "full"), rng, cores, progress, settings.starts, [location.mode]
             )
-            location = replace(again, reason=WEAK_PAIRS)
+            location = replace(again, reason=run.problems[Problem.WEAK_PAIRS])
             run = _draw(model, location, settings, rng, cores, progress)
-        mode, found = location.mode, location.search
+        mode, found, problems = location.mode, location.search, location.problems | run.problems
         diagnostics = Diagnostics(
             settings.method,
             mode.target.likelihood.name,
             location.reason,
             model.n_parameters,
-            mode.target.log_likelihood(mode.free),
+            mode.target.log_likelihood(mode.free) * weighting_effect(model.data),
             found.n_starts,
             found.n_at_best,
-            found.rival_gap,
+            location.others[0].gap if location.others else np.inf,
             **run.measures,
-            problems=list(dict.fromkeys(location.problems + run.problems)),
+            problems=list(problems.values()),
+            problem_names=list(map(str, problems)),
         )
     return BayesianFit(
         model, settings, run.posterior, run.sample_stats, diagnostics, (location, run.positions), cores
@@ -85,7 +91,9 @@ def fit(
 def _nuts_is_out_of_reach(location: Location, rng: np.random.Generator) -> bool:
     """Whether NUTS would take hours, or outlast our patience where the Laplace approximation passes."""
     seconds = nuts_seconds(location)
-    return seconds > _HOURS or (seconds > PATIENCE_SECONDS and location.is_nearly_normal(rng))
+    return seconds > _HOURS or (
+        seconds > PATIENCE_SECONDS and is_nearly_normal(location.mode, location.stretch, rng)
+    )
 
 
 def _draw(
@@ -106,12 +114,17 @@ def _draw(
 def maximum_log_likelihood(
     model: "MixtureModel", starts: int, rng: np.random.Generator, cores: int | None
 ) -> float:
-    """Climb the full likelihood alone, from each start and from the posterior mode."""
+    """Climb the full likelihood alone, from each start and from the posterior mode, free of EP's error."""
     target = Target(model.layout, model.sample, make_likelihood("full", model.sample, model.structure))
+
+    def maximum(layout: Layout) -> float:
+        found = search(replace(target, layout=layout), rng, starts, cores, Progress(False)).best
+        flat = replace(found.target, layout=found.target.layout.without_priors())
+        mode = climb(flat, found.free, tolerance=1e-3)
+        if not flat.uses_ep:
+            return mode.value
+        points = mode.free, accurate_mode(mode, cores)
+        return max(accurate_log_likelihood(mode.target, free, cores) for free in points)
+
     with single_threaded_blas():
-        modes = [
-            search(replace(target, layout=own), rng, starts, cores, Progress(False))[0]
-            for own in (model.layout, model.layout.without_priors())
-        ]
-        flat = [replace(mode.target, layout=mode.target.layout.without_priors()) for mode in modes]
-        return max(climb(own, mode.free, tolerance=1e-3).value for own, mode in zip(flat, modes, strict=True))
+        return max(map(maximum, (model.layout, model.layout.without_priors()))) * weighting_effect(model.data)

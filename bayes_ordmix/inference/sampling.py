@@ -13,15 +13,19 @@ from ..limits import MAX_STORED_VALUES
 from ..parallel import thread_map
 from ..progress import Progress
 from .diagnostics import LEAST_ESS, MOST_R_HAT, mixing, mixing_problems
-from .location import WEAK_PAIRS, Location
+from .location import Location
 from .metric import Metric
+from .normality import is_nearly_normal
 from .nuts import Chain
+from .problems import WEAK_PAIRS, Problem, Problems
 from .relabel import relabel
+from .rivals import name_rivals
 
 FIRST_DRAWS = 600  # per chain
 KEPT_DRAWS = 1500  # per chain; longer runs are thinned
 DEFAULT_TUNE = 80
 PATIENCE_SECONDS = 900.0  # nominal, over all chains; past it no more draws are added
+_PATIENCE_WITH_RIVALS = 60.0  # chains that pass between modes at all do so early
 _MOST_DRAWS = 30_000
 _PILOT_DRAWS, _METRIC_DRAWS = 150, 2400
 _MOST_RESTARTS = 4
@@ -41,16 +45,16 @@ class Run:
     posterior: xr.Dataset
     sample_stats: xr.Dataset | None = None
     measures: dict[str, Any] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
+    problems: Problems = field(default_factory=dict)
 
 
 def laplace(location: Location, label: Labeller, draws: int, chains: int, rng: np.random.Generator) -> Run:
     """Draw from the normal distribution at the mode, in mirrored pairs so that its mean is exact."""
     half = rng.standard_normal((-(-draws * chains // 2), len(location.mode.free)))
     positions = np.vstack([half, -half])[: draws * chains]
-    problems = []
-    if not location.is_nearly_normal(rng):
-        problems.append(
+    problems = name_rivals(location.rivals)
+    if not is_nearly_normal(location.mode, location.stretch, rng):
+        problems[Problem.NOT_NORMAL] = (
             "the posterior is far from normal, so the Laplace approximation is poor: use method='nuts'"
         )
     return Run(positions, label(location.stretch.apply(positions)), problems=problems)
@@ -86,7 +90,10 @@ class Nuts:
         self.location, self.label, self.tune = location, label, tune
         self.rng, self.cores, self.progress = rng, cores, progress
         size, structure = len(location.mode.free), location.mode.target.layout.structure
-        hopeless = WEAK_PAIRS in location.problems  # more draws would not make it trustworthy
+        # Chains that start at rival modes and still mix have weighed them. A stretch holds at one mode only.
+        rivals, stretched = location.rivals, (location.stretch.factors != 1).any()
+        self.weighs_rivals = not stretched and len(rivals) < chains
+        hopeless = bool(location.problems or (rivals and not self.weighs_rivals))  # whatever the draws
         self.first = draws or FIRST_DRAWS
         self.most = (
             self.first if draws or hopeless else min(_MOST_DRAWS, MAX_STORED_VALUES // (chains * size))
@@ -97,7 +104,9 @@ class Nuts:
             Metric(np.zeros(size), np.eye(size)),
             0.7 * rng.standard_normal((chains, size)),
         )
-        self.caution, self.patience = 0, PATIENCE_SECONDS
+        if self.weighs_rivals:
+            self.starts[1 : 1 + len(rivals)] = np.reshape([rival.position for rival in rivals], (-1, size))
+        self.caution, self.patience = 0, _PATIENCE_WITH_RIVALS if rivals else PATIENCE_SECONDS
         self.restarts_left = 0 if hopeless else _MOST_RESTARTS
 
     def run(self) -> Run:
@@ -111,7 +120,12 @@ class Nuts:
                     for start, seed in zip(self.metric.points(self.starts), seeds, strict=True)
                 ]
                 if run := self._lengthen(chains):
-                    return run
+                    weighed = self.weighs_rivals and not run.problems.keys() & {Problem.R_HAT, Problem.ESS}
+                    return (
+                        run
+                        if weighed
+                        else replace(run, problems=name_rivals(self.location.rivals) | run.problems)
+                    )
 
     def _lengthen(self, chains: list[Chain]) -> Run | None:
         """Draw until the checks pass or patience ends; return None if the chains should start again."""
@@ -170,7 +184,7 @@ def _density(location: Location, metric: Metric) -> Callable[[np.ndarray], tuple
 def _next_length(run: Run, draws: int, most: float) -> int:
     """Return how long the chains must be for the checks to pass, within the limit; `draws` if they do."""
     shortfall = max(LEAST_ESS / run.measures["ess_bulk"], (run.measures["r_hat"] - 1) / (MOST_R_HAT - 1))
-    if not shortfall > 1 or draws * shortfall > _BEYOND_HOPE * most or WEAK_PAIRS in run.problems:
+    if not shortfall > 1 or draws * shortfall > _BEYOND_HOPE * most or Problem.WEAK_PAIRS in run.problems:
         return draws
     return max(int(min(draws * min(1.2 * shortfall, 3.0), most)), draws)
 
@@ -194,7 +208,7 @@ def _checked(
     problems = mixing_problems(r_hat, ess_bulk, divergences)
     strayed = np.sqrt((positions**2).mean(axis=0)).max() > _MOST_SPREAD
     if strayed and location.mode.target.likelihood.name == "pairwise":
-        problems.append(WEAK_PAIRS)
+        problems |= WEAK_PAIRS
     stats = {name: (("chain", "draw"), values) for name, values in kept.items()}
     return Run(
         positions,

@@ -1,5 +1,7 @@
 """Starting points, from rough partitions of the persons' normal scores."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import expit, ndtri, softmax
 
@@ -11,24 +13,27 @@ _LLOYD_STEPS = 8
 _PSEUDO_PERSONS = 20.0  # shrinks small classes' moments towards the pooled ones
 
 
+def normal_scores(sample: Sample, n_categories: Sequence[int]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return each answer's expected latent value if the item were normal, 0 if missing; and its probits."""
+    codes = sample.codes.reshape(len(sample.codes), -1, len(n_categories))
+    scores, probits = np.zeros(codes.shape), []
+    for item, size in enumerate(n_categories):
+        answers = codes[:, :, item]
+        counts = np.bincount(answers.ravel() + 1, sample.frequencies.repeat(codes.shape[1]), size + 1)
+        shares = (counts[1:] + 0.5) / (counts[1:] + 0.5).sum()
+        probits.append(ndtri(np.cumsum(shares)[:-1]))
+        heights = np.r_[0.0, np.exp(-0.5 * probits[-1] ** 2) / np.sqrt(2 * np.pi), 0.0]
+        scores[:, :, item] = np.r_[-np.diff(heights) / shares, 0.0][answers]
+    return scores.reshape(len(codes), -1), probits
+
+
 class StartMaker:
     """Turns partitions of a sample into free parameters, and proposes partitions."""
 
     def __init__(self, sample: Sample, structure: Structure) -> None:
         self.sample, self.structure = sample, structure
-        codes = sample.codes.reshape(len(sample.codes), structure.n_occasions, structure.n_items)
-        scores, probits = np.zeros(codes.shape), []
-        for item, n_categories in enumerate(structure.n_categories):
-            answers = codes[:, :, item]
-            counts = np.bincount(
-                answers.ravel() + 1, sample.frequencies.repeat(codes.shape[1]), n_categories + 1
-            )
-            shares = (counts[1:] + 0.5) / (counts[1:] + 0.5).sum()
-            cuts = ndtri(np.cumsum(shares)[:-1])
-            heights = np.r_[0.0, np.exp(-0.5 * cuts**2) / np.sqrt(2 * np.pi), 0.0]
-            scores[:, :, item] = np.r_[-np.diff(heights) / shares, 0.0][answers]
-            probits.append(unconstrained(cuts))
-        self.scores, self.probits = scores.reshape(len(codes), -1), np.concatenate(probits)
+        self.scores, cuts = normal_scores(sample, structure.n_categories)
+        self.probits = np.concatenate([unconstrained(item) for item in cuts])
         self._answered = (sample.codes >= 0).astype(float)
 
     def partition(self, number: int, rng: np.random.Generator) -> np.ndarray:
@@ -64,14 +69,34 @@ class StartMaker:
         if probabilities.shape[1] == self.structure.n_components:
             return [probabilities]
         splits = []
-        for k, shares in enumerate(probabilities.T):
-            members = shares * self.sample.frequencies + 1e-12
-            residuals = (self.scores - np.average(self.scores, axis=0, weights=members)) * self._answered
-            spreads, axes = np.linalg.eigh(residuals.T @ (residuals * members[:, None]))
-            upper = shares * expit(3.0 * residuals @ axes[:, -1])
-            split = np.column_stack([np.delete(probabilities, k, axis=1), upper, shares - upper])
-            splits.append((spreads[-1], split))
+        for k in range(probabilities.shape[1]):
+            residuals, scatter = self._residuals(probabilities[:, k])
+            spreads, axes = np.linalg.eigh(scatter)
+            splits.append((spreads[-1], _split(probabilities, k, residuals @ axes[:, -1])))
         return [split for _, split in sorted(splits, key=lambda pair: -pair[0])[:2]]
+
+    def reshuffled(self, probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Dissolve one class at random, most often a small one, and split another, most often a large one."""
+        chances = (self.sample.frequencies @ probabilities + 1.0) ** -0.5
+        rest = np.delete(probabilities, rng.choice(len(chances), p=chances / chances.sum()), axis=1) + 1e-12
+        rest /= rest.sum(axis=1, keepdims=True)
+        sizes = self.sample.frequencies @ rest
+        k = rng.choice(len(sizes), p=sizes / sizes.sum())
+        residuals, scatter = self._residuals(rest[:, k])
+        if rng.random() < 0.25:  # by how extreme the answers are
+            along = np.sqrt((residuals**2).sum(axis=1) / self._answered.sum(axis=1))
+        else:
+            along = residuals @ (scatter @ scatter @ rng.standard_normal(len(scatter)))
+        members = rest[:, k] * self.sample.frequencies
+        along = along - np.average(along, weights=members)
+        along /= np.sqrt(np.average(along**2, weights=members)) + 1e-12
+        return _split(rest, k, along + rng.uniform(-1, 1))
+
+    def _residuals(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the scores less one class's mean, and their scatter within that class."""
+        members = shares * self.sample.frequencies + 1e-12
+        residuals = (self.scores - np.average(self.scores, axis=0, weights=members)) * self._answered
+        return residuals, residuals.T @ (residuals * members[:, None])
 
     def start(self, layout: Layout, probabilities: np.ndarray) -> tuple[Layout, np.ndarray]:
         """Return a chart and free parameters that match the moments of the classes' normal scores."""
@@ -106,6 +131,12 @@ class StartMaker:
                 products = np.array([own.T @ own for own in columns])
                 blocks[name] = _fisher_partials(products + 0.3 * products.mean(axis=0))
         return layout.centred_on(scaled - scaled.mean(axis=0) if structure.intercept else scaled, blocks)
+
+
+def _split(probabilities: np.ndarray, k: int, along: np.ndarray) -> np.ndarray:
+    """Return the partition with class k divided softly, at zero, between two last columns."""
+    upper = probabilities[:, k] * expit(3.0 * along)
+    return np.column_stack([np.delete(probabilities, k, axis=1), upper, probabilities[:, k] - upper])
 
 
 def _fisher_partials(products: np.ndarray) -> np.ndarray:

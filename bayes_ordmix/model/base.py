@@ -18,7 +18,7 @@ from .covariates import CovariateCoding, covariate_table
 from .identification import why_unidentified
 from .layout import Layout, count_parameters
 from .priors import Priors
-from .sample import Sample, row_frequencies
+from .sample import Sample, row_frequencies, weighting_effect
 from .structure import Structure
 
 if TYPE_CHECKING:
@@ -101,7 +101,9 @@ class MixtureModel(ABC):
 
     @cached_property
     def sample(self) -> Sample:
-        return Sample.gather(self.data.codes, self.coding.design(self.data.other), row_frequencies(self.data))
+        """The patterns. Weights sum to the effective sample size, so that the prior keeps its say."""
+        frequencies = row_frequencies(self.data) / weighting_effect(self.data)
+        return Sample.gather(self.data.codes, self.coding.design(self.data.other), frequencies)
 
     def unidentified(self, likelihood: str) -> str | None:
         """Return why this likelihood cannot identify the model, or None if it can."""

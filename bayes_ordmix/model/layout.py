@@ -281,6 +281,16 @@ class Layout:
         blocks = self.expand(free)
         return self.project(blocks | {name: blocks[name][order] for name in _BY_COMPONENT})
 
+    def adopted(self, other: "Layout", free: np.ndarray) -> np.ndarray:
+        """Return the free parameters, in this chart, of a mixture that is given in another."""
+        blocks = other.expand(free)
+        names = "item_loadings", "occasion_loadings"
+        turns = [basis.T @ blocks[name] for name, basis in zip(names, self._bases, strict=True)]
+        loadings = {
+            name: blocks[name] @ np.linalg.pinv(turn) for name, turn in zip(names, turns, strict=True)
+        }
+        return self.project(blocks | loadings | {"core": turns[0] @ blocks["core"] @ turns[1].T})
+
     def centred_on(self, means: np.ndarray, blocks: Mapping[str, np.ndarray]) -> tuple["Layout", np.ndarray]:
         """Chart the subspaces around class means (K, occasions, items); project those and the blocks."""
         layout, structure = self, self.structure

@@ -19,6 +19,7 @@ from ..inference.reported import (
     reported_variables,
     with_full_covariances,
 )
+from ..inference.rivals import name_rivals
 from ..ops import LogDensity, Summary, join, split
 from ..parallel import single_threaded_blas
 from ..progress import Progress
@@ -79,9 +80,9 @@ def build(model: "MixtureModel") -> pm.Model:
     """Find and calibrate the best mode, and return the posterior around it as a PyMC model."""
     with single_threaded_blas():
         location = locate(model, np.random.default_rng(0), None, Progress(False))
-    if location.problems:
+    if problems := location.problems | name_rivals(location.rivals):
         warnings.warn(
-            f"Draws from this model should not be trusted: {'; '.join(location.problems)}. "
+            f"Draws from this model should not be trusted: {'; '.join(problems.values())}. "
             "Try fewer components, a simpler family or likelihood='full'.",
             ConvergenceWarning,
             stacklevel=4,  # past the cached property

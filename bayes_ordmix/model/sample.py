@@ -20,6 +20,14 @@ def row_frequencies(data: OrdinalData) -> np.ndarray:
     return scaled.astype(np.float32).astype(float)  # so the weights' unit leaves no trace in a seeded fit
 
 
+def weighting_effect(data: OrdinalData) -> float:
+    """Return Kish's design effect of the weights: the persons worth one of a simple random sample."""
+    if data.weights is None:
+        return 1.0
+    frequencies = row_frequencies(data)
+    return float(np.sum(frequencies**2 / np.maximum(data.counts, 1)) / frequencies.sum())
+
+
 @dataclass(frozen=True)
 class Sample:
     """Distinct combinations of answers and covariates.
@@ -54,10 +62,15 @@ class Sample:
     def n_persons(self) -> float:
         return float(self.frequencies.sum())
 
+    def row_weights(self, data: OrdinalData) -> np.ndarray:
+        """Return what each row adds to its pattern's frequency; `data` is what was gathered."""
+        frequencies = row_frequencies(data)
+        return frequencies * (self.n_persons / frequencies.sum())
+
     def squared_weights(self, data: OrdinalData) -> np.ndarray:
-        """Return the sum of each pattern's persons' squared weights; `data` is what was gathered."""
+        """Return the sum of each pattern's persons' squared weights."""
         used = self.pattern_of_row >= 0
-        return np.bincount(self.pattern_of_row[used], row_frequencies(data)[used] ** 2 / data.counts[used])
+        return np.bincount(self.pattern_of_row[used], self.row_weights(data)[used] ** 2 / data.counts[used])
 
     def part(self, patterns: np.ndarray | slice, frequencies: np.ndarray | None = None) -> "Sample":
         """Return some of the patterns, no longer tied to the data's rows."""

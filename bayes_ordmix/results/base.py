@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ..data import OrdinalData
-from ..errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
     from arviz_stats.utils import ELPDData
+
+    from ..scoring.elpd import HeldOut
 
 
 class Fit(ABC):
@@ -21,18 +22,15 @@ class Fit(ABC):
 
     data: OrdinalData
     n_components: int
+    converged: bool
 
     @abstractmethod
     def summary(self) -> pd.DataFrame:
         """Return a table of the estimates."""
 
     @abstractmethod
-    def loo(self) -> "ELPDData":
-        """Estimate each person's score under a fit to everyone else."""
-
-    @abstractmethod
-    def waic(self) -> "ELPDData":
-        """Return the widely applicable information criterion, on the scale of `loo`."""
+    def _held_out(self, kind: str) -> "HeldOut":
+        """Return each row's score out of sample, by "loo" or "waic"."""
 
     @abstractmethod
     def to_tree(self) -> "xr.DataTree":
@@ -91,13 +89,40 @@ class Fit(ABC):
         index, scores, _ = self._predict(new)
         return pd.Series(scores, index, name="log_probability")
 
+    def loo(self) -> "ELPDData":
+        """Estimate each person's score under a fit to everyone else, or with clusters, to the other clusters.
+
+        A latent fit uses Pareto-smoothed importance sampling, and a refit for persons whose Pareto k is
+        high; ``pareto_k`` and ``warning`` still show them. In large problems a subsample corrects everyone's
+        in-sample score, and ``subsampling_se`` gives its error. The baseline, and a latent fit with clusters
+        or with few persons for its weights, is refitted without each of up to 40 folds. It is deterministic.
+
+        Warns
+        -----
+        ConvergenceWarning
+            If refits failed.
+        """
+        from ..scoring.elpd import as_elpd
+
+        return as_elpd(self.data, self._held_out("loo"))
+
+    def waic(self) -> "ELPDData":
+        """Return the widely applicable information criterion, on the scale of `loo`.
+
+        Both estimate one quantity. Where `loo` needs folds, WAIC does not hold, and this is `loo`'s estimate.
+        """
+        from ..scoring.elpd import as_elpd
+
+        return as_elpd(self.data, self._held_out("waic"))
+
     def kfold(self, k: int = 10, *, random_seed: Any = 0) -> "ELPDData":
         """Cross-validate by brute force: refit `k` times, each time scoring the persons left out.
 
         Parameters
         ----------
         k : int
-            The number of folds, from 2 to the number of persons. Survey clusters stay whole.
+            The number of folds, from 2 to the number of persons. Survey clusters stay whole, and
+            each stratum is spread over the folds.
         random_seed : int, optional
             Sets the folds and the refits. By default all fits of the same data get the same folds.
 
@@ -105,23 +130,20 @@ class Fit(ABC):
         -------
         ELPDData
             Pointwise, with a value per person.
-        """
-        from .elpd import make_elpd, person_rows
 
-        rows = person_rows(self.data)
-        persons = self.data.take(rows, np.ones(len(rows)))
-        units = np.arange(len(rows)) if persons.cluster is None else pd.factorize(persons.cluster)[0]
-        if not isinstance(k, int | np.integer) or not 2 <= k <= units.max() + 1:
-            raise InputError(
-                f"k={k!r} folds cannot be made. Choose a whole number from 2 to {units.max() + 1}."
-            )
-        rng = np.random.default_rng(random_seed)
-        folds = (rng.permutation(units.max() + 1) % k)[units]
-        scores = np.empty(len(rows))
-        for fold in range(k):
-            refit = self._refit(persons.take(folds != fold), int(rng.integers(2**31)))
-            scores[folds == fold] = refit._evaluate(persons.take(folds == fold))[0]
-        return make_elpd("kfold", persons, scores, self._in_sample[0][rows], k, n_folds=k)
+        Warns
+        -----
+        ConvergenceWarning
+            If refits did not converge.
+        """
+        from ..scoring.elpd import as_elpd
+        from ..scoring.kfold import kfold
+
+        def fit_and_score(train: OrdinalData, test: OrdinalData, seed: int) -> tuple[np.ndarray, bool]:
+            refit = self._refit(train, seed)
+            return refit._evaluate(test)[0], refit.converged
+
+        return as_elpd(self.data, kfold(self.data, self._in_sample[0], fit_and_score, k, random_seed))
 
     def save(self, path: str | Path) -> None:
         """Write the fit to one netCDF file, which `bayes_ordmix.load` and ArviZ open."""

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,21 +17,20 @@ from ..inference.reported import with_full_covariances
 from ..model.base import MixtureModel
 from ..model.covariates import CovariateCoding
 from ..model.latent import LatentGMM
+from ..model.mixtures import Mixtures
 from ..model.three_way import ThreeWayGMM
 from ..parallel import single_threaded_blas
+from ..scoring.elpd import HeldOut
+from ..scoring.leave_one_out import Budget, LeaveOneOut, scoring_groups
+from ..scoring.patterns import predict_rows, prediction_draws
+from . import arviz_scores
 from .base import Fit
-from .elpd import make_elpd
-from .leave_one_out import LeaveOneOut
-from .mixtures import Mixtures
 from .predictive import observed_data, predictive_draws, simulated_responses
 from .presentation import Presentation
-from .scoring import predict_rows, prediction_draws
-
-if TYPE_CHECKING:
-    from arviz_stats.utils import ELPDData
 
 _CLOSE_RIVAL = 5.0  # nats
-_OWN_GROUPS = ("data", "covariates", "pointwise")
+_PRIVATE_GROUPS = ("data", "covariates", "pointwise")
+_SCORING = Budget(seconds=20.0, most_subsampled=5000, most_refits=40, refit_draws=500)
 
 
 class BayesianFit(Fit, Presentation):
@@ -80,10 +79,10 @@ class BayesianFit(Fit, Presentation):
     def idata(self) -> xr.DataTree:
         """The ArviZ DataTree: posterior, log_likelihood, observed_data and NUTS's sample_stats."""
         with single_threaded_blas():
-            scores = self._leave_one_out.log_likelihood()
+            scores = arviz_scores.log_likelihood(self._leave_one_out, self.posterior)
         groups = {
             "posterior": self.full_posterior,
-            "log_likelihood": scores,
+            "log_likelihood": arviz_scores.guarded(scores, self.data, self.likelihood),
             "observed_data": observed_data(self.data),
         }
         return xr.DataTree.from_dict(
@@ -101,7 +100,8 @@ class BayesianFit(Fit, Presentation):
             return f"Do not trust this fit: {'; '.join(found.problems)}. Try {remedy}."
         if found.method == "laplace":
             return "The posterior has a clear peak and is close to normal around it."
-        return f"Converged: R-hat ≤ {found.r_hat:.3f}, bulk ESS ≥ {found.ess_bulk:.0f}, no divergences."
+        mixing = f"largest R-hat {found.r_hat:.3f}, least bulk ESS {found.ess_bulk:.0f}"
+        return f"Converged: {mixing}, no divergences."
 
     @property
     def mode_note(self) -> str:
@@ -109,7 +109,7 @@ class BayesianFit(Fit, Presentation):
         found = self.diagnostics
         note = f"{found.n_starts_at_best} of {found.n_starts} starts reached the best mode"
         if found.rival_gap < _CLOSE_RIVAL:
-            note += f"; another mode is only {found.rival_gap:.1f} lower in log posterior"
+            note += f"; another has {np.exp(min(-found.rival_gap, 100)):.2g} times its mass"
         return f"{note}."
 
     def __repr__(self) -> str:
@@ -142,24 +142,6 @@ class BayesianFit(Fit, Presentation):
                 summary(draws[names], kind=kind, ci_prob=ci_prob, ci_kind="eti", round_to="none")
             )
 
-    def loo(self) -> "ELPDData":
-        """Estimate each person's score under a fit to everyone else.
-
-        Uses Pareto-smoothed importance sampling, and a refit for persons whose Pareto k is high. In large
-        problems a subsample corrects everyone's in-sample score, and ``subsampling_se`` gives its error.
-        """
-        found = self._pointwise
-        details = {}
-        if "subsampling_se" in found.attrs:
-            details = {name: found.attrs[name] for name in ("subsample_size", "subsampling_se")}
-            details["loo_subsample_observations"] = np.flatnonzero(
-                found["scored"].to_numpy().repeat(self.data.counts)
-            )
-        return self._elpd("loo", pareto_k=found["pareto_k"].to_numpy(), **details)
-
-    def waic(self) -> "ELPDData":
-        return self._elpd("waic")
-
     def sample_posterior_predictive(
         self, draws: int | None = None, *, random_seed: Any = None
     ) -> xr.DataTree:
@@ -173,20 +155,22 @@ class BayesianFit(Fit, Presentation):
         )
         return self.idata
 
-    def _elpd(self, kind: str, **details: Any) -> "ELPDData":
-        found = self._pointwise
-        scores = found[kind].to_numpy(), found["in_sample"].to_numpy()
-        return make_elpd(kind, self.data, *scores, int(found.attrs["n_samples"]), **details)
+    def _held_out(self, kind: str) -> HeldOut:
+        return self._scores[kind]
 
     @cached_property
     def _leave_one_out(self) -> LeaveOneOut:
         assert self._sampled is not None  # a loaded fit comes with everything that this computes
-        return LeaveOneOut(self, *self._sampled)
+        location, positions = self._sampled
+        by_chain = positions.reshape(self.posterior.sizes["chain"], -1, positions.shape[1])
+        return LeaveOneOut(self.model, scoring_groups(self.model), location, by_chain, _SCORING, self.cores)
 
     @cached_property
-    def _pointwise(self) -> xr.Dataset:
+    def _scores(self) -> dict[str, HeldOut]:
         with single_threaded_blas():
-            return self._leave_one_out.pointwise()
+            scoring = self._leave_one_out
+            scored = self.full_posterior if self.model.structure.n_variables <= 30 else self.posterior
+            return arviz_scores.held_out_rows(scoring, scored.isel(draw=slice(None, None, scoring.step)))
 
     def _evaluate(self, data: OrdinalData) -> tuple[np.ndarray, np.ndarray]:
         n_draws = prediction_draws(self.model.sample, self.model.structure)
@@ -202,7 +186,7 @@ class BayesianFit(Fit, Presentation):
 
     def to_tree(self) -> xr.DataTree:
         tree = self.idata.copy()
-        tree["data"], tree["pointwise"] = self.data.to_dataset(), self._pointwise
+        tree["data"], tree["pointwise"] = self.data.to_dataset(), arviz_scores.to_dataset(self._scores)
         tree["covariates"] = self.model.coding.to_dataset(self.data.other)
         described = {
             "model": type(self.model).__name__,
@@ -229,8 +213,10 @@ class BayesianFit(Fit, Presentation):
             None,
             Diagnostics(**described["diagnostics"]),
         )
-        fit.full_posterior, fit._pointwise = posterior, tree["pointwise"].to_dataset()
-        fit.idata = xr.DataTree.from_dict(
-            {name: group for name, group in tree.children.items() if name not in _OWN_GROUPS}
-        )
+        fit.full_posterior, fit._scores = posterior, arviz_scores.from_dataset(tree["pointwise"].to_dataset())
+        groups = {
+            name: group.to_dataset() for name, group in tree.children.items() if name not in _PRIVATE_GROUPS
+        }
+        groups["log_likelihood"] = arviz_scores.guarded(groups["log_likelihood"], data, fit.likelihood)
+        fit.idata = xr.DataTree.from_dict(groups)
         return fit

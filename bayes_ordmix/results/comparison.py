@@ -5,15 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
-from arviz_stats import compare as arviz_compare
-from arviz_stats.utils import ELPDDataLOO
 
 from ..data import OrdinalData
 from ..errors import InputError
 from ..options import check_choice
+from ..scoring.persons import survey_weights
+from ..scoring.ranking import rank
 from .base import Fit
-from .elpd import person_rows
 
 
 def compare(fits: Mapping[Any, Fit], ic: str = "loo") -> pd.DataFrame:
@@ -22,15 +20,22 @@ def compare(fits: Mapping[Any, Fit], ic: str = "loo") -> pd.DataFrame:
     Parameters
     ----------
     fits : mapping
-        Named fits of the same persons and items: latent, three-way or baseline. Persons in another
-        order are matched by index or id.
+        Named fits of the same persons, items and survey design: latent, three-way or baseline. Persons in
+        another order are matched by index or id.
     ic : {"loo", "waic"}
         The estimate of that log probability.
 
     Returns
     -------
     DataFrame
-        ArviZ's comparison table, unrounded, best first. Higher ``elpd`` is better.
+        ArviZ's comparison table, unrounded, best first. Higher ``elpd`` is better. Errors follow the survey
+        design. ``diag_elpd`` gives any doubt about a score or its fit. Where persons were subsampled,
+        ``dse`` includes that error, which ``subsampling_dse`` gives alone.
+
+    Warns
+    -----
+    ConvergenceWarning
+        If refits behind a score failed.
     """
     check_choice("ic", ic, ("loo", "waic"))
     if not isinstance(fits, Mapping) or not fits:
@@ -43,27 +48,19 @@ def compare(fits: Mapping[Any, Fit], ic: str = "loo") -> pd.DataFrame:
                 f"{name!r} was fitted to continuous data, and a density cannot be compared with the "
                 "probability of a response pattern. Fit it to OrdinalData, or compare by its bic_table."
             )
-    first = next(iter(fits))
-    orders = {name: _match_persons(fits[first].data, fit.data, first, name) for name, fit in fits.items()}
-    scores = {name: getattr(fit, ic)() for name, fit in fits.items()}
-    aligned = {name: score.elpd_i.to_numpy()[orders[name]] for name, score in scores.items()}
-    best = np.max(list(aligned.values()), axis=0)  # taken off so that stacking cannot underflow
-    shifted = {
-        name: ELPDDataLOO(
-            **{field: score[field] for field in ("se", "p", "n_samples", "n_data_points", "scale")},
-            **{field: score[field] for field in ("warning", "good_k", "pareto_k")},
-            elpd=float(np.sum(aligned[name] - best)),
-            elpd_i=xr.DataArray(aligned[name] - best, dims="person"),
+    first = max(fits, key=lambda name: len(fits[name].data.counts))
+    data = fits[first].data
+    rows = {name: _match_rows(data, fit.data, first, name) for name, fit in fits.items()}
+    table = rank(data, {name: fit._held_out(ic).at(rows[name]) for name, fit in fits.items()})
+    for name in (name for name, fit in fits.items() if not fit.converged):
+        table.loc[name, "diag_elpd"] = "; ".join(
+            filter(None, [table.loc[name, "diag_elpd"], "not converged"])
         )
-        for name, score in scores.items()
-    }
-    table = arviz_compare(shifted, round_to="none")
-    table["elpd"] = [scores[name].elpd for name in table.index]
     return table
 
 
-def _match_persons(reference: OrdinalData, data: OrdinalData, first: Any, name: Any) -> np.ndarray:
-    """Return where each of the reference's persons stands in `data`, having checked that they agree."""
+def _match_rows(reference: OrdinalData, data: OrdinalData, first: Any, name: Any) -> np.ndarray:
+    """Return the row of `data` that holds each of the reference's rows, having checked that they agree."""
 
     def refuse(what: str) -> InputError:
         return InputError(
@@ -72,22 +69,27 @@ def _match_persons(reference: OrdinalData, data: OrdinalData, first: Any, name: 
 
     if sorted(reference.variables) != sorted(data.variables):
         raise refuse(f"items ({', '.join(sorted(set(reference.variables) ^ set(data.variables))[:6])})")
-    ours, theirs = person_rows(reference), person_rows(data)
-    if len(ours) != len(theirs):
-        raise refuse(f"numbers of persons ({len(ours)} and {len(theirs)})")
-    order = np.arange(len(ours))
+    if reference.n_persons != data.n_persons:
+        raise refuse(f"numbers of persons ({reference.n_persons} and {data.n_persons})")
     if reference.index.is_unique and data.index.is_unique and len(reference.index) == len(data.index):
-        positions = data.index.get_indexer(reference.index)
-        if (positions < 0).any():
-            raise refuse(f"persons (such as {reference.index[positions < 0][0]!r})")
-        order = np.argsort(np.argsort(positions)[theirs], kind="stable")
+        rows = data.index.get_indexer(reference.index)
+        if (rows < 0).any():
+            raise refuse(f"persons (such as {reference.index[rows < 0][0]!r})")
+    else:  # by position, a row with a count standing for that many
+        rows = np.searchsorted(data.counts.cumsum(), reference.counts.cumsum())
+    ours, theirs = np.flatnonzero(reference.counts), rows[reference.counts > 0]
     columns = pd.Index(data.variables).get_indexer(reference.variables)
-    if not np.array_equal(reference.codes[ours], data.codes[theirs[order]][:, columns]):
+    if not (
+        np.array_equal(reference.codes[ours], data.codes[theirs][:, columns])
+        and np.array_equal(np.bincount(rows, reference.counts, len(data.counts)), data.counts)
+    ):
         raise refuse("answers, or to rows in another order with no id to match them by")
-    ones = np.ones(len(ours))
-    weights = [
-        ones if d.weights is None else d.weights[r] for d, r in ((reference, ours), (data, theirs[order]))
-    ]
-    if not np.allclose(weights[0], weights[1]):
+    if not np.allclose(survey_weights(reference)[ours], survey_weights(data)[theirs]):
         raise refuse("survey weights")
-    return order
+    if not np.array_equal(_clusters(reference, ours), _clusters(data, theirs)):
+        raise refuse("clusters")
+    return rows
+
+
+def _clusters(data: OrdinalData, rows: np.ndarray) -> np.ndarray:
+    return np.zeros(0) if data.cluster is None else pd.factorize(data.cluster[rows])[0]

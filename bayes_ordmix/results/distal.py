@@ -21,8 +21,8 @@ from ..errors import InputError
 from ..model.covariates import MAX_LEVELS
 from ..model.sample import Sample, row_frequencies
 from ..parallel import single_threaded_blas, thread_map
+from ..scoring.patterns import PatternScorer
 from .intervals import labelled, tails
-from .scoring import PatternScorer
 from .subsample import subsample
 from .tables import stacked
 

@@ -10,9 +10,9 @@ from ..errors import InputError
 from ..inference.reported import with_full_covariances
 from ..kernels.responses import draw_codes
 from ..limits import MAX_STORED_VALUES
+from ..model.mixtures import Mixtures
 from ..options import check_count
-from .elpd import person_labels, person_rows
-from .mixtures import Mixtures
+from ..scoring.persons import person_labels, person_rows
 
 if TYPE_CHECKING:
     from ..model.base import MixtureModel
@@ -40,7 +40,7 @@ def observed_data(data: OrdinalData) -> xr.Dataset:
 
 def predictive_draws(data: OrdinalData, draws: int | None) -> int:
     """Return the number asked for, if so many answers can be stored; by default 200, or as many as can be."""
-    n_answers = data.n_persons * data.codes.shape[1]
+    n_answers = len(person_rows(data)) * data.codes.shape[1]
     most = MAX_STORED_VALUES // n_answers
     draws = int(np.clip(most, 1, _DEFAULT_DRAWS)) if draws is None else check_count("draws", draws)
     if draws > most:

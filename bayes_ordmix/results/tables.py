@@ -9,10 +9,10 @@ from scipy.special import entr, ndtr
 
 from ..data import OrdinalData
 from ..errors import InputError
+from ..model.mixtures import joined_chains
 from ..model.sample import row_frequencies
 from ..options import check_choice
 from .intervals import down, labelled, summarise
-from .mixtures import joined_chains
 
 if TYPE_CHECKING:
     from .bayesian import BayesianFit

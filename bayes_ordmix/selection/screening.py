@@ -5,130 +5,75 @@ from typing import Any
 
 import numpy as np
 
-from ..inference.calibration import needs_calibration
 from ..inference.location import Location
-from ..inference.modes import ascend
-from ..kernels.boxes import corrected_log_probabilities
-from ..kernels.likelihoods import Components, FullLikelihood
+from ..inference.normality import is_nearly_normal
+from ..inference.problems import Problem
 from ..model.base import MixtureModel
-from ..model.sample import Sample
-from ..model.target import nominal_seconds
-from ..parallel import thread_map
+from ..model.sample import weighting_effect
 from ..results.tables import relative_entropy
+from ..scoring.elpd import total
+from ..scoring.leave_one_out import Budget, LeaveOneOut
+from ..scoring.persons import Groups, survey_weights
 
 _DRAWS = 64
-_FOLDS = 5
-_MOST_PATTERNS = 20_000  # with more, the penalty is estimated on this many and shared out
-_SCORING_SECONDS = 5.0  # nominal
+_BUDGET = Budget(seconds=5.0, most_subsampled=20_000, most_refits=12, refit_draws=0)
+_FALLBACK_FOLDS = 5
 
 
 @dataclass(frozen=True)
 class Screened:
-    """A candidate's mode, the held-out score of each of its patterns, and its entries in the table."""
+    """A candidate's mode, the held-out score of each group of persons, and its entries in the table."""
 
     model: MixtureModel
     location: Location
     pointwise: np.ndarray
     entries: dict[str, Any]
+    problems: list[str]
+    by_folds: bool  # in place of Laplace draws that failed their check
+
+    @property
+    def design_effect(self) -> float:
+        """How many persons of the survey are worth one of a simple random sample, for this model."""
+        return weighting_effect(self.model.data) * max(self.location.stretch.cluster_effect, 1.0)
+
+    @property
+    def status(self) -> str:
+        return "; ".join([*self.problems, *["scored by folds"] * self.by_folds]) or "ok"
 
 
-def screen(model: MixtureModel, location: Location, rng: np.random.Generator, cores: int | None) -> Screened:
-    """Score a located candidate by Laplace draws or, if they cannot be trusted, by folds."""
-    mode, sample = location.mode, model.sample
-    target, frequencies, n_persons = mode.target, sample.frequencies, sample.n_persons
-    centre = location.stretch.centre
-    at = target.layout.forward(centre, sample.covariates)[0]
-    at_mode, probabilities = _classify(sample, at, cores)
-    trusted = mode.is_peak and location.is_nearly_normal(rng)
-    loo, waic = at_mode + _laplace_changes(model, location, rng, cores)
-    if not trusted:
-        loo = _fold_scores(location, rng, cores)
-
-    if target.likelihood.name == "pairwise":  # Gao & Song (2010)
-        bic = np.log(n_persons) * np.sum(location.stretch.factors**2) - 2 * target.log_likelihood(mode.free)
+def screen(
+    model: MixtureModel, groups: Groups, location: Location, rng: np.random.Generator, cores: int | None
+) -> Screened:
+    """Score a located candidate by Laplace draws or, if they or the design do not allow it, by folds."""
+    mode, stretch, data = location.mode, location.stretch, groups.data
+    normal = mode.is_peak and is_nearly_normal(mode, stretch, rng, thorough=False)
+    half = rng.standard_normal((_DRAWS // 2, len(mode.free)))
+    half *= np.sqrt(len(mode.free)) / np.linalg.norm(half, axis=1)[:, None]  # takes the noise out of totals
+    scoring = LeaveOneOut(model, groups, location, np.vstack([half, -half])[None], _BUDGET, cores)
+    if scoring.needs_folds:
+        loo = waic = scoring.by_folds()
     else:
-        bic = np.log(n_persons) * model.n_parameters - 2 * frequencies @ at_mode
+        loo, waic = scoring.by_importance(None).values()
+        loo = loo if normal else scoring.by_folds(_FALLBACK_FOLDS)
+
+    at_mode, probabilities = scoring.at_centre()
+    frequencies = data.counts * survey_weights(data) * (data.codes.max(axis=1) >= 0)
+    effect = weighting_effect(model.data)
+    if mode.target.likelihood.name == "pairwise":  # Gao & Song (2010)
+        dimension, fitted = np.sum(stretch.factors**2), effect * mode.target.log_likelihood(mode.free)
+    else:  # with a design, after Lumley & Scott (2015)
+        dimension, fitted = model.n_parameters * stretch.cluster_effect, total(data, at_mode)
     entries = {
-        "likelihood": target.likelihood.name,
-        "elpd": frequencies @ loo,
-        "waic": frequencies @ waic,
-        "bic": bic,
+        "likelihood": mode.target.likelihood.name,
+        "n_parameters": model.n_parameters,
+        "elpd": total(data, loo.scores),
+        "waic": total(data, waic.scores),
+        "bic": np.log(model.sample.n_persons) * effect * dimension - 2 * fitted,
         "entropy": relative_entropy(probabilities, frequencies),
-        "smallest_class": (frequencies @ probabilities).min() / n_persons,
+        "smallest_class": (frequencies @ probabilities).min() / frequencies.sum(),
         "starts_at_best": location.search.n_at_best,
         "n_starts": location.search.n_starts,
-        "status": "ok" if trusted else "scored by folds",
     }
-    return Screened(model, location, loo, entries)
-
-
-def _classify(sample: Sample, at: Components, cores: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Return each pattern's log probability, free of EP's error, and its class probabilities."""
-    if not at.correlations.size:
-        return FullLikelihood(sample.codes, sample.frequencies).classify(at)
-    joint = at.log_weights + sum(corrected_log_probabilities(sample.codes, *at[1:], cores))
-    scores = np.logaddexp.reduce(joint, axis=1)
-    return scores, np.exp(joint - scores[:, None])
-
-
-def _scorer(location: Location, sample: Sample) -> Any:
-    """Return a function of the free parameters: the change in each pattern's score from the mode's."""
-    target = location.mode.target
-    layout = target.layout
-    full = FullLikelihood(sample.codes, sample.frequencies, 2, single=target.likelihood.single)
-    at_mode = full.terms(layout.forward(location.mode.free, sample.covariates)[0])
-    return lambda free: full.terms(layout.forward(free, sample.covariates)[0]) - at_mode
-
-
-def _laplace_changes(
-    model: MixtureModel, location: Location, rng: np.random.Generator, cores: int | None
-) -> np.ndarray:
-    """Return, as two rows, how each pattern's LOO and WAIC scores differ from its score at the mode."""
-    everyone, size = model.sample, len(location.mode.free)
-    affordable = (
-        _SCORING_SECONDS / _DRAWS / nominal_seconds("full", everyone, model.structure) * len(everyone.codes)
-    )
-    patterns = np.sort(rng.permutation(len(everyone.codes))[: int(np.clip(affordable, 500, _MOST_PATTERNS))])
-    sample = everyone.part(patterns)
-    half = rng.standard_normal((_DRAWS // 2, size))
-    # A fixed radius takes the noise out of totals.
-    half *= np.sqrt(size) / np.linalg.norm(half, axis=1)[:, None]
-    positions = np.vstack([half, -half])
-    # Changes are measured around EP's own mode.
-    shift = location.stretch.centre - location.mode.free
-    own = scores = np.array(
-        thread_map(_scorer(location, sample), location.stretch.apply(positions) - shift, cores)
-    )
-    if needs_calibration(location.mode.target.likelihood.name, model.data):
-        typical_weight = everyone.squared_weights(model.data)[patterns] / sample.frequencies
-        own = location.own_terms(sample, positions, cores) * typical_weight
-    own = own - own.mean(axis=0)
-    probabilities, weights = np.exp(np.clip(scores, -300, 300)), np.exp(np.clip(-own, -300, 300))
-    weights = np.minimum(weights, weights.mean(axis=0) * np.sqrt(_DRAWS))  # truncated, after Ionides (2008)
-    loo = np.log(np.einsum("du,du->u", weights, probabilities) / weights.sum(axis=0))
-    waic = np.log(probabilities.mean(axis=0)) - np.einsum("du,du->u", scores, own) / _DRAWS
-
-    def for_everyone(changes: np.ndarray) -> np.ndarray:
-        spread = np.full(len(everyone.codes), np.average(changes, weights=sample.frequencies))
-        spread[patterns] = changes
-        return spread
-
-    return np.array([for_everyone(loo), for_everyone(waic)])
-
-
-def _fold_scores(location: Location, rng: np.random.Generator, cores: int | None) -> np.ndarray:
-    """Return each pattern's score when the mode is found again without its fold."""
-    mode = location.mode
-    sample = mode.target.sample
-    persons = np.maximum(np.rint(sample.frequencies), 1).astype(int)
-    shares = rng.multinomial(persons, np.full(_FOLDS, 1 / _FOLDS)).T / persons
-    correction = location.stretch.centre - mode.free
-
-    def held_out(share: np.ndarray) -> np.ndarray:
-        rest = mode.target.on(sample.part(slice(None), sample.frequencies * (1 - share)))
-        refit = ascend(rest, mode.free, mode.whitening, 150, 0.1)[0] + correction
-        scores, part = np.zeros(len(share)), sample.part(np.flatnonzero(share))
-        scores[share > 0] = _classify(part, mode.target.layout.forward(refit, part.covariates)[0], 1)[0]
-        return share * scores
-
-    return np.sum(thread_map(held_out, shares, cores), axis=0)
+    problems: list[str] = [*location.problems, *[Problem.RIVALS] * bool(location.rivals)]
+    problems += [Problem.NOT_NORMAL] * (mode.is_peak and not normal) + ["failed refits"] * bool(loo.n_failed)
+    return Screened(model, location, loo.scores, entries, problems, not (normal or scoring.needs_folds))

@@ -1,110 +1,34 @@
 """Search over numbers of components, covariance families and ranks."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from ..data import OrdinalData
-from ..errors import ConvergenceWarning, InputError, ModelTooLargeError, NotIdentifiedError
+from ..errors import ConvergenceWarning, DataWarning, InputError
 from ..inference import fitting
-from ..inference.location import locate
-from ..inference.modes import Mode
+from ..inference.problems import Problem
+from ..limits import MAX_COMPONENTS
 from ..model.base import METHODS, as_ordinal
 from ..options import check_choice, check_count
-from ..parallel import single_threaded_blas, thread_map
+from ..parallel import single_threaded_blas
 from ..progress import Progress
 from .candidates import Candidate, Grid, families
-from .choice import Selection, choose, paired_error
-from .screening import Screened, screen
+from .choice import Selection
+from .contest import Contest
 
-_STARTS = (8, 3, 1)  # random ones: fewer given a fit of the same size, and if the last class added did harm
+if TYPE_CHECKING:
+    from ..results.bayesian import BayesianFit
+
+_FIRST_SIZES = range(1, 8)
+_MOST_STAND_INS = 3  # candidates that are fitted in turn when the choice fails its checks
 _MODEL_OPTIONS = ("likelihood", "covariates", "priors", "item_rank", "occasion_rank", "intercept")
-_COLUMNS = (
-    *("likelihood", "n_parameters", "elpd", "elpd_diff", "dse", "waic", "bic", "entropy", "smallest_class"),
-    *("starts_at_best", "n_starts", "status", "chosen"),
-)
-
-
-class _Screening:
-    """The candidates scored so far. Each has a seed of its own, so threads change nothing."""
-
-    def __init__(
-        self, data: OrdinalData, options: dict[str, Any], seed: int, cores: int | None, progress: Progress
-    ) -> None:
-        self.data, self.options, self.seed, self.cores, self.progress = data, options, seed, cores, progress
-        self.results: dict[Candidate, Screened | str] = {}
-        self.sample: Any = None
-
-    @property
-    def scored(self) -> dict[Candidate, Screened]:
-        return {candidate: own for candidate, own in self.results.items() if isinstance(own, Screened)}
-
-    def run(self, chains: Sequence[Sequence[Candidate]], guides: dict[int, Mode]) -> None:
-        """Score chains of candidates side by side. A fit guides the next in its chain; `guides` guide all."""
-
-        def follow(chain: Sequence[Candidate]) -> dict[Candidate, Screened | str]:
-            found, previous, scores = {}, dict[int, Mode](), dict[int, float]()
-            for candidate in chain:
-                size = candidate.n_components
-                near = [
-                    own[k] for own, k in ((previous, size - 1), (previous, size), (guides, size)) if k in own
-                ]
-                falling = size > 3 and scores.get(size - 1, np.inf) < scores.get(size - 2, -np.inf)
-                n_starts = _STARTS[(size in previous or size in guides) + int(falling)]
-                found[candidate] = own = self.results.get(candidate) or self._score(candidate, near, n_starts)
-                if isinstance(own, Screened):
-                    previous[size], scores[size] = own.location.mode, own.entries["elpd"]
-                self.progress.advance()
-            return found
-
-        for found in thread_map(follow, chains[::-1], self.cores)[::-1]:  # the dearest first
-            self.results |= found
-
-    def _score(self, candidate: Candidate, guides: list[Mode], n_starts: int) -> Screened | str:
-        try:
-            model = candidate.model(self.data, self.options)
-        except (NotIdentifiedError, ModelTooLargeError) as error:
-            return f"skipped: {error}"
-        model.sample = self.sample = self.sample or model.sample
-        rng = np.random.default_rng([self.seed, *repr(candidate).encode()])
-        if candidate.n_components == 1:
-            n_starts, guides = 1, []
-        location = locate(model, rng, self.cores, Progress(False), n_starts, guides)
-        screened = screen(model, location, rng, self.cores)
-        return screened if np.isfinite(screened.pointwise).all() else "skipped: its correlations are singular"
-
-    def table(self) -> tuple[pd.DataFrame, Candidate]:
-        """Return the table, in order of size, and the chosen candidate."""
-        scored = self.scored
-        if not scored:
-            raise NotIdentifiedError(
-                f"No candidate can be fitted. The first was {next(iter(self.results.values()))}"
-            )
-        weights = self.sample.frequencies, self.sample.squared_weights(self.data)
-        pointwise = np.array([own.pointwise for own in scored.values()])
-        top = pointwise[np.argmax(pointwise @ weights[0])]
-        chosen = list(scored)[
-            choose(pointwise, np.array([own.model.n_parameters for own in scored.values()]), *weights)
-        ]
-        rows = []
-        for candidate, own in sorted(self.results.items(), key=lambda pair: pair[0].n_components):
-            row = asdict(candidate) | {"status": own, "chosen": candidate == chosen}
-            if isinstance(own, Screened):
-                gap = own.pointwise - top
-                row |= own.entries | {"n_parameters": own.model.n_parameters}
-                row |= {"elpd_diff": gap @ weights[0], "dse": paired_error(gap, *weights)}
-            rows.append(row)
-        keys = list(asdict(chosen))[: 3 if self.data.n_occasions == 1 else 5]
-        return pd.DataFrame(rows, columns=[*keys, *_COLUMNS]), chosen
 
 
 def select(
     data: Any,
-    n_components: Any = range(1, 8),
+    n_components: Any = None,
     *,
     correlations: Any = None,
     variances: Any = None,
@@ -123,7 +47,8 @@ def select(
     ----------
     data : OrdinalData or DataFrame
         Three-way data get `ThreeWayGMM`, others `LatentGMM`.
-    n_components : int or iterable of int
+    n_components : int or iterable of int, optional
+        By default 1 to 7, and further for as long as the largest is chosen.
     correlations, variances : str or list of str, optional
         Every combination is tried. By default four families: zero correlations with equal and with
         varying variances, all equal, and all varying.
@@ -145,7 +70,9 @@ def select(
     Warns
     -----
     ConvergenceWarning
-        If the winner's fit fails a check.
+        If the winner's fit fails a check, and no candidate that is as good passes them.
+    DataWarning
+        If the winner has the most components of those given, so that more may fit better.
     """
     check_choice("method", method, METHODS)
     if cores is not None:
@@ -156,43 +83,94 @@ def select(
             f"select has no option {sorted(unknown)[0]!r} for these data. It takes {_MODEL_OPTIONS}."
         )
     ranks = model_options.pop("item_rank", None), model_options.pop("occasion_rank", None)
-    grid = Grid.of(data, n_components, *ranks, bool(model_options.get("intercept", True)))
-    chains = [
-        [own for k in grid.sizes for own in grid.candidates(k, family)]
-        for family in families(correlations, variances)
-    ]
-    singles = [
-        grid.candidates(1, ("equal", "equal"))[0],
-        *(own for chain in chains for own in chain if own.n_components == 1),
-    ]
-    singles = sorted(set(singles), key=repr, reverse=True)
-    chains = [list(chain) for chain in dict.fromkeys(map(tuple, chains))]
+    grid = Grid.of(
+        data,
+        _FIRST_SIZES if n_components is None else n_components,
+        *ranks,
+        bool(model_options.get("intercept", True)),
+    )
     rng = np.random.default_rng(random_seed)
-
     with single_threaded_blas(), Progress(progressbar) as progress:
-        progress.stage("Screening candidates", len(singles) + sum(map(len, chains)))
-        screening = _Screening(data, model_options, int(rng.integers(2**63)), cores, progress)
-        screening.run([singles], {})
-        screening.run(chains[:1], {})
-        guides = {own.n_components: result.location.mode for own, result in screening.scored.items()}
-        screening.run(chains[1:], guides)
-        table, chosen = screening.table()
-        family = chosen.correlations, chosen.variances
-        if others := [
-            own
-            for own in grid.candidates(chosen.n_components, family, all_ranks=True)
-            if own not in screening.results
-        ]:
-            progress.stage("Screening ranks", len(others))
-            screening.run(
-                [[own] for own in others], {chosen.n_components: screening.scored[chosen].location.mode}
-            )
-            table, chosen = screening.table()
-        winner = screening.scored[chosen]
-        location = winner.location
-        if method == "nuts" and chosen.n_components > 1:  # a wider search costs little beside sampling
-            location = locate(winner.model, rng, cores, progress, None, [location.mode])
-    best = fitting.fit(winner.model, fitting.Settings(method), rng, cores, progressbar, location)
+        contest = Contest(data, model_options, int(rng.integers(2**63)), cores, progress)
+        _screen_grid(contest, grid, families(correlations, variances))
+        while _refine(contest, grid, open_ended=n_components is None):
+            pass
+    choice = contest.preferred()[0]
+    chosen, best = _trusted_fit(contest, fitting.Settings(method), rng, progressbar)
+
+    notes = []
+    if chosen != choice:
+        passed_over = contest.scored[choice]
+        notes.append(
+            f"The rule's choice, {passed_over.model.describe()}, failed its checks "
+            f"({', '.join(passed_over.problems)}). This one is as good, and passes them."
+        )
+    largest = max(candidate.n_components for candidate in contest.results)
+    if chosen.n_components == largest and len(grid.sizes) > 1 and largest < MAX_COMPONENTS:
+        notes.append(
+            f"The chosen model has {largest} classes, the most that were tried, so more may fit better. "
+            "Widen n_components=, or leave it out."
+        )
+        warnings.warn(notes[-1], DataWarning, stacklevel=2)
     if not best.converged:
         warnings.warn(best.verdict, ConvergenceWarning, stacklevel=2)
-    return Selection(table, best)
+    return Selection(contest.table(chosen), best, tuple(notes))
+
+
+def _screen_grid(contest: Contest, grid: Grid, searched: list[tuple[str, str]]) -> None:
+    """Score one class, then every size in the simplest family, whose fits guide the other families."""
+    chains = [tuple(each for k in grid.sizes for each in grid.candidates(k, family)) for family in searched]
+    singles = {each for chain in chains for each in chain if each.n_components == 1}
+    singles.add(grid.candidates(1, ("equal", "equal"))[0])
+    chains = list(dict.fromkeys(chains))
+    contest.progress.stage("Screening candidates", len(singles) + sum(map(len, chains)))
+    contest.run([sorted(singles, key=repr, reverse=True)], {})
+    contest.run(chains[:1], {})
+    contest.run(
+        chains[1:], {each.n_components: found.location.mode for each, found in contest.scored.items()}
+    )
+
+
+def _refine(contest: Contest, grid: Grid, open_ended: bool) -> bool:
+    """Take one step that may change the choice: another class, other ranks or a wider search; or none."""
+    choice = contest.preferred()[0]
+    size, family = choice.n_components, (choice.correlations, choice.variances)
+    tried = {replace(each, item_rank=None, occasion_rank=None) for each in contest.results}
+    at_edge = size >= grid.sizes[-1] and Candidate(size + 1, *family) not in tried
+    if open_ended and at_edge and size < MAX_COMPONENTS:
+        contest.progress.stage(f"Screening {size + 1} classes", 2)
+        contest.run([[choice, *grid.candidates(size + 1, family)]], {})
+        return True
+    if others := [
+        each for each in grid.candidates(size, family, all_ranks=True) if each not in contest.results
+    ]:
+        contest.progress.stage("Screening ranks", len(others))
+        contest.run([[each] for each in others], {size: contest.scored[choice].location.mode})
+        return True
+    contest.progress.stage("Looking for rival solutions")
+    return contest.confirm(choice)
+
+
+def _trusted_fit(
+    contest: Contest, settings: fitting.Settings, rng: np.random.Generator, progressbar: bool
+) -> tuple[Candidate, "BayesianFit"]:
+    """Fit the choice and, if it fails its checks, the simplest candidate that is as good and passes."""
+    choice, *others = contest.preferred()
+    curable = {Problem.NOT_NORMAL} if settings.method == "nuts" else set()
+
+    def is_promising(candidate: Candidate) -> bool:
+        return candidate in contest.scored and set(contest.scored[candidate].problems) <= curable
+
+    def fit(candidate: Candidate) -> "BayesianFit":
+        found = contest.scored[candidate]
+        result = fitting.fit(found.model, settings, rng, contest.cores, progressbar, found.location)
+        contest.record_problems(candidate, result.diagnostics.problem_names)
+        return result
+
+    first = fit(choice)
+    for candidate in [] if first.converged else list(filter(is_promising, others))[:_MOST_STAND_INS]:
+        with single_threaded_blas():
+            contest.confirm(candidate)
+        if is_promising(candidate) and (stand_in := fit(candidate)).converged:
+            return candidate, stand_in
+    return choice, first

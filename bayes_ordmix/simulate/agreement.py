@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
 from bayes_ordmix.errors import InputError
+from bayes_ordmix.kernels.partitions import rand_index
 
 
 def match_components(estimated_means: ArrayLike, true_means: ArrayLike) -> np.ndarray:
@@ -43,14 +44,4 @@ def adjusted_rand_index(first: ArrayLike, second: ArrayLike) -> float:
         raise InputError(
             f"The partitions label {rows.size} and {columns.size} persons. Give the same persons."
         )
-    in_both = _pairs_together(rows * (columns.max() + 1) + columns)
-    in_first, in_second = _pairs_together(rows), _pairs_together(columns)
-    if in_both == in_first == in_second:
-        return 1.0
-    by_chance = in_first * in_second / (rows.size * (rows.size - 1) / 2)
-    return (in_both - by_chance) / ((in_first + in_second) / 2 - by_chance)
-
-
-def _pairs_together(labels: np.ndarray) -> float:
-    sizes = np.unique(labels, return_counts=True)[1]
-    return float(sizes @ (sizes - 1) / 2)
+    return rand_index(rows.ravel(), columns.ravel(), np.ones(rows.size))

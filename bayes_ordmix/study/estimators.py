@@ -10,8 +10,8 @@ import numpy as np
 import bayes_ordmix as bo
 from bayes_ordmix.errors import NotIdentifiedError
 from bayes_ordmix.limits import MAX_COMPONENTS
+from bayes_ordmix.model.mixtures import joined_chains
 from bayes_ordmix.options import as_list, check_choice, check_count, check_flag, check_keys
-from bayes_ordmix.results.mixtures import joined_chains
 from bayes_ordmix.simulate import Mixture, Simulation
 
 

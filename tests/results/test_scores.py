@@ -4,11 +4,11 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
+from bayes_ordmix.results.scoring import predict_rows
 from scipy import stats
 
 import bayes_ordmix as bo
 from bayes_ordmix.results import leave_one_out
-from bayes_ordmix.results.scoring import predict_rows
 
 SIMPLE = {"correlations": "equal", "variances": "equal"}
 

@@ -1,5 +1,6 @@
-"""Reported draws as plain arrays, whichever model they came from."""
+"""Draws of a mixture, on the reported scale or as free parameters, in the form that kernels take."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from typing import Self
@@ -10,7 +11,8 @@ import xarray as xr
 from ..data import OrdinalData
 from ..kernels.boxes import padded_edges, standardize_edges
 from ..kernels.likelihoods import Components
-from ..model.covariates import CovariateCoding
+from .covariates import CovariateCoding
+from .layout import Layout
 
 
 def joined_chains(posterior: xr.Dataset, name: str) -> np.ndarray:
@@ -19,8 +21,44 @@ def joined_chains(posterior: xr.Dataset, name: str) -> np.ndarray:
     return values.reshape(-1, *values.shape[2:])
 
 
+class Draws(ABC):
+    """Mixtures, a row per draw."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def centre(self) -> Self:
+        """Return the mean mixture, as a single draw."""
+
+    @abstractmethod
+    def components(self, draw: int, covariates: np.ndarray) -> Components:
+        """Return a draw as the kernels take it, for persons with these rows of the design."""
+
+    def spread_out(self, most: int) -> np.ndarray:
+        """Return the numbers of at most this many draws, evenly spaced."""
+        return np.linspace(0, len(self), min(most, len(self)), endpoint=False).astype(int)
+
+
 @dataclass(frozen=True)
-class Mixtures:
+class FreeDraws(Draws):
+    """Draws of a layout's free parameters."""
+
+    layout: Layout
+    free: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.free)
+
+    def centre(self) -> Self:
+        return type(self)(self.layout, self.free.mean(axis=0, keepdims=True))
+
+    def components(self, draw: int, covariates: np.ndarray) -> Components:
+        return self.layout.forward(self.free[draw], covariates)[0]
+
+
+@dataclass(frozen=True)
+class Mixtures(Draws):
     """Mixtures over the data's variables, a row per draw. A two-way mixture has one occasion.
 
     Attributes
@@ -67,13 +105,8 @@ class Mixtures:
         return len(self.logits)
 
     def centre(self) -> Self:
-        """Return the mean mixture, as a single draw."""
         means = [getattr(self, field.name).mean(axis=0, keepdims=True) for field in fields(self)[:-1]]
         return type(self)(*means, self.n_cuts)  # type: ignore[call-arg]
-
-    def spread_out(self, most: int) -> np.ndarray:
-        """Return the numbers of at most this many draws, evenly spaced."""
-        return np.linspace(0, len(self), min(most, len(self)), endpoint=False).astype(int)
 
     @cached_property
     def _edges(self) -> np.ndarray:
@@ -88,7 +121,6 @@ class Mixtures:
         return products.reshape(*self.means.shape[1:], -1)
 
     def components(self, draw: int, covariates: np.ndarray) -> Components:
-        """Return a draw as the kernels take it, for persons with these rows of the design."""
         logits = self.logits[draw] + (
             covariates @ self.effects[draw].T if covariates.size else np.zeros((1, 1))
         )

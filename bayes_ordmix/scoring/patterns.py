@@ -6,11 +6,11 @@ import numpy as np
 
 from ..kernels.boxes import corrected_log_probabilities
 from ..kernels.likelihoods import Components, FullLikelihood
+from ..model.mixtures import Draws
 from ..model.sample import Sample
 from ..model.structure import Structure
 from ..model.target import nominal_seconds
 from ..parallel import thread_map
-from .mixtures import Mixtures
 
 _PREDICTION_SECONDS = 2.0  # nominal; sets how many draws a prediction averages
 _MOST_DRAWS, _LEAST_DRAWS = 1000, 25
@@ -23,7 +23,7 @@ class PatternScorer:
     EP's error is measured once, at the posterior centre, and taken out of every draw.
     """
 
-    def __init__(self, mixtures: Mixtures, sample: Sample, cores: int | None, single: bool = False) -> None:
+    def __init__(self, mixtures: Draws, sample: Sample, cores: int | None, single: bool = False) -> None:
         self.mixtures, self.sample, self.cores = mixtures, sample, cores
         self._likelihood = FullLikelihood(sample.codes, sample.frequencies, single=single)
         self._centre = centre = mixtures.centre().components(0, sample.covariates)
@@ -60,8 +60,14 @@ class PatternScorer:
         thread_map(fill, np.array_split(np.arange(len(draws)), _TASKS), self.cores)
         return scores
 
-    def averaged(self, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the log of the mean probability, and the mean class probabilities."""
+    def predict(self, n_draws: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's log mean probability and mean class probabilities; no draws means the centre."""
+        scores, probabilities = (
+            self._averaged(self.mixtures.spread_out(n_draws)) if n_draws else self.at_centre()
+        )
+        return scores[self.sample.pattern_of_row], probabilities[self.sample.pattern_of_row]
+
+    def _averaged(self, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         anchor, _ = self.at_centre()
 
         def add_up(run: np.ndarray) -> np.ndarray:
@@ -76,13 +82,10 @@ class PatternScorer:
 
 
 def predict_rows(
-    mixtures: Mixtures, codes: np.ndarray, design: np.ndarray, n_draws: int, cores: int | None
+    mixtures: Draws, codes: np.ndarray, design: np.ndarray, n_draws: int, cores: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's log predictive probability and class probabilities; no draws means the centre."""
-    sample = Sample.gather(codes, design, np.ones(len(codes)))
-    scorer = PatternScorer(mixtures, sample, cores)
-    scores, probabilities = scorer.averaged(mixtures.spread_out(n_draws)) if n_draws else scorer.at_centre()
-    return scores[sample.pattern_of_row], probabilities[sample.pattern_of_row]
+    return PatternScorer(mixtures, Sample.gather(codes, design, np.ones(len(codes))), cores).predict(n_draws)
 
 
 def prediction_draws(fitted: Sample, structure: Structure) -> int:

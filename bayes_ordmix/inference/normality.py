@@ -1,0 +1,73 @@
+"""Whether the posterior is close to normal around its mode, as Laplace draws and the calibration assume.
+
+Each probe compares the fall in log density with that of the normal approximation. Too small a fall
+means a heavy tail, too large a one a wall, and the two sides are judged apart, so skew cannot cancel.
+"""
+
+import numpy as np
+
+from ..model.layout import contrasts
+from .calibration import Stretch
+from .modes import Mode, ascend
+
+MOST_EXCESS = 0.3  # at typical draws
+_PROBES = 6  # mirrored pairs of typical draws
+_WIDEST_FALLS = (0.3, 3.0)  # the least on either side, and the most on average
+_SHARE_FALLS, _SHARE_SDS = (0.5, 2.0), 3.0
+_SLOW_CALL = 0.05  # nominal seconds; past it only the least certain share is probed
+
+
+def excess_fall(mode: Mode, stretch: Stretch, rng: np.random.Generator, power: int = 0) -> float:
+    """Return by what share the raw target's fall departs from a quadratic's, at typical draws.
+
+    Power 0 takes draws of the raw normal approximation, and 1 of the stretched one.
+    """
+    n_probes = _PROBES if mode.target.seconds < 1.0 else 1  # a large problem averages itself
+    half = rng.standard_normal((n_probes, len(mode.free)))
+    offsets = np.vstack([half, -half]) * stretch.factors**power
+    falls = np.array([mode.value - mode.target(free)[0] for free in stretch.apply(offsets, 0)])
+    return float(np.nan_to_num(np.median(np.abs(2 * falls / (offsets**2).sum(axis=1) - 1)), nan=np.inf))
+
+
+def widest_falls(mode: Mode, stretch: Stretch) -> np.ndarray:
+    """Return the falls over a quadratic's, one SD to either side along the widest axis.
+
+    Among hundreds of parameters, one such axis hardly shows at typical draws.
+    """
+    position = np.ones(len(mode.free))
+    for _ in range(12):  # power iteration
+        position = (stretch.axes @ position) @ stretch.axes
+        position /= np.linalg.norm(position)
+    points = stretch.apply(np.array([position, -position]), 0)
+    return np.array([2 * (mode.value - mode.target(free)[0]) for free in points])
+
+
+def share_falls(mode: Mode, stretch: Stretch) -> np.ndarray:
+    """Return the falls over a quadratic's with each class's logit held far to either side, and all else free.
+
+    A straight line would leave the curved ridge along which a class grows or vanishes.
+    """
+    n_components = mode.target.layout.structure.n_components
+    slopes = contrasts(n_components) @ stretch.axes[: n_components - 1]  # the logits come first
+    slopes = slopes[np.argsort(-np.linalg.norm(slopes, axis=1))]
+    n_probed = 1 if n_components == 2 or mode.target.seconds > _SLOW_CALL else n_components
+    falls = []
+    for slope in slopes[: n_probed * (n_components > 1)]:
+        direction = slope / np.linalg.norm(slope)
+        step = stretch.axes @ direction
+        across = stretch.axes - np.outer(step, direction)
+        for side in (_SHARE_SDS, -_SHARE_SDS):
+            falls.append(mode.value - ascend(mode.target, mode.free + side * step, across, 15, 0.5)[1])
+    return 2 * np.array(falls) / _SHARE_SDS**2
+
+
+def is_nearly_normal(mode: Mode, stretch: Stretch, rng: np.random.Generator, thorough: bool = True) -> bool:
+    """Whether all probes pass. Unless `thorough`, those of the shares, which take longest, are left out."""
+    if not excess_fall(mode, stretch, rng) < MOST_EXCESS:
+        return False
+    widest = widest_falls(mode, stretch)
+    if not (widest.min() > _WIDEST_FALLS[0] and widest.mean() < _WIDEST_FALLS[1]):
+        return False
+    return not thorough or all(
+        _SHARE_FALLS[0] < fall < _SHARE_FALLS[1] for fall in share_falls(mode, stretch)
+    )

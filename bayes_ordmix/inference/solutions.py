@@ -1,0 +1,106 @@
+"""Modes as solutions: two are the same if they put the same persons together, whatever their heights."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ..kernels.likelihoods import FullLikelihood
+from ..kernels.partitions import rand_index
+from ..model.sample import Sample
+from .modes import Mode
+
+_SAME_CLASSES = 0.9  # the adjusted Rand index from which two modes are one solution
+_LEAST_OVERLAP = 0.5  # and of each class with its match, as that index hardly sees a small class
+
+
+def class_probabilities(mode: Mode, sample: Sample) -> np.ndarray:
+    at = mode.target.layout.forward(mode.free, sample.covariates)[0]
+    return FullLikelihood(sample.codes, sample.frequencies, 2, single=True).classify(at)[1]
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A mode, its height with EP's error allowed for, the starts that led to it, and persons to classify."""
+
+    mode: Mode
+    height: float
+    starts: frozenset[int]
+    sample: Sample
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        return class_probabilities(self.mode, self.sample)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        return self.sample.frequencies @ self.probabilities / self.sample.n_persons
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        return self.probabilities.argmax(axis=1)
+
+    def agreement(self, other: "Solution") -> float:
+        """Return the adjusted Rand index of the persons' likeliest classes."""
+        return rand_index(self.classes, other.classes, self.sample.frequencies)
+
+    def matched(self, other: "Solution") -> tuple[np.ndarray, np.ndarray]:
+        """Return the other's class that matches each of ours, and how much the two overlap, from 0 to 1."""
+        common = np.minimum(self.probabilities[:, :, None], other.probabilities[:, None])
+        common = np.tensordot(self.sample.frequencies, common, 1) / self.sample.n_persons
+        overlaps = common / (self.shares[:, None] + other.shares - common + 1e-12)
+        ours, theirs = linear_sum_assignment(np.nan_to_num(overlaps), maximize=True)
+        return theirs, overlaps[ours, theirs]
+
+    def is_same(self, other: "Solution") -> bool:
+        return self.agreement(other) >= _SAME_CLASSES and self.matched(other)[1].min() >= _LEAST_OVERLAP
+
+
+@dataclass(frozen=True)
+class Search:
+    """The distinct solutions that a number of starts led to, highest first."""
+
+    solutions: list[Solution]
+    n_starts: int
+
+    @classmethod
+    def of(cls, solutions: list[Solution], n_starts: int) -> "Search":
+        """Merge the modes that give the same classes into the highest of them."""
+        merged: list[tuple[Solution, set[int]]] = []
+        for solution in sorted(solutions, key=lambda each: -each.height):
+            starts = next((starts for higher, starts in merged if higher.is_same(solution)), None)
+            if starts is None:
+                merged.append((solution, set(solution.starts)))
+            else:
+                starts |= solution.starts
+        distinct = [
+            each if each.starts == starts else replace(each, starts=frozenset(starts))
+            for each, starts in merged
+        ]
+        return cls(distinct, n_starts)
+
+    @property
+    def best(self) -> Mode:
+        return self.solutions[0].mode
+
+    @property
+    def n_at_best(self) -> int:
+        return len(self.solutions[0].starts)
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether so many starts agree that more would be wasted."""
+        return self.n_at_best >= max(2, self.n_starts / 2)
+
+    @property
+    def is_replicated(self) -> bool:
+        """Whether the best solution recurs often enough for another seed to find it too."""
+        return self.is_clear or self.n_at_best >= max(3, self.n_starts / 5)
+
+    def within(self, nats: float) -> list[Solution]:
+        """Return the solutions this close to the best; more for pairs, which count answers many times."""
+        target, top = self.best.target, self.solutions[0].height
+        if target.likelihood.name == "pairwise":
+            nats *= np.sqrt(target.layout.structure.n_variables - 1)
+        return [each for each in self.solutions if not top - each.height > nats]

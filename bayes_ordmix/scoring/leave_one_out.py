@@ -1,0 +1,195 @@
+"""Each person's score under a fit to the others, from a located posterior and draws around it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..inference.calibration import needs_calibration
+from ..inference.location import Location
+from ..inference.modes import ascend
+from ..model.base import MixtureModel
+from ..model.mixtures import FreeDraws
+from ..model.sample import Sample
+from ..model.target import nominal_seconds
+from .elpd import HeldOut, Subsample, total
+from .folds import Fold, Remainder, count_units, cross_validate, deal
+from .importance import LEAST_PARETO_DRAWS, importance_scores, reliable_pareto_k
+from .patterns import PatternScorer, prediction_draws
+from .persons import Groups, random_persons, survey_weights
+
+MOST_STORED_SCORES = 40_000_000  # draws × persons: 320 MB
+_LEAST_DRAWS, _LEAST_PERSONS = 500, 200
+_LEAST_FOLDS = 5
+_CHUNK_VALUES = 1_000_000
+_PERSONS_PER_PARAMETER = 50  # effective ones; with fewer, a heavily weighted person can make a class
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What scoring may spend. Past the nominal `seconds`, draws are thinned and then persons subsampled."""
+
+    seconds: float
+    most_subsampled: int
+    most_refits: int
+    refit_draws: int  # that a refit moves and averages; with none, it scores at its mode
+
+
+def scoring_groups(model: MixtureModel) -> Groups:
+    """Group a model's persons. Those of zero weight are in none of its patterns, and so stay apart."""
+    data, patterns = model.data, model.sample.pattern_of_row
+    apart = (patterns < 0) & (data.codes.max(axis=1) >= 0)
+    return Groups.of(data, np.where(apart, -2 - np.arange(len(patterns)), patterns))
+
+
+class LeaveOneOut:
+    """Scores by importance sampling where that holds, and by refits where it does not.
+
+    `positions` are whitened draws, as (chains, draws, parameters).
+    """
+
+    def __init__(
+        self,
+        model: MixtureModel,
+        groups: Groups,
+        location: Location,
+        positions: np.ndarray,
+        budget: Budget,
+        cores: int | None,
+    ) -> None:
+        self.model, self.groups, self.location, self.budget, self.cores = (
+            model,
+            groups,
+            location,
+            budget,
+            cores,
+        )
+        self._design = model.coding.design(groups.data.other)
+        self._fitted_pattern = model.sample.pattern_of_row[groups.first]
+        n_patterns, n_draws = len(model.sample.codes), positions[..., 0].size
+        per_score = nominal_seconds("full", model.sample, model.structure) / n_patterns
+        affordable = min(budget.seconds / per_score, MOST_STORED_SCORES)
+        self.step = int(
+            np.clip(np.ceil(n_patterns * n_draws / affordable), 1, max(1, n_draws // _LEAST_DRAWS))
+        )
+        self.positions = positions[:, :: self.step].reshape(-1, positions.shape[2])
+        self.draws = FreeDraws(location.mode.target.layout, location.stretch.apply(self.positions))
+        size = max(int(affordable / len(self.draws)), _LEAST_PERSONS)
+        self.drawn_rows = None
+        if n_patterns > size:
+            self.drawn_rows = random_persons(groups.source, min(size, budget.most_subsampled))
+
+    @property
+    def needs_folds(self) -> bool:
+        """Whether importance sampling cannot stand in for leaving out a sampling unit."""
+        data, few = self.groups.data, _PERSONS_PER_PARAMETER * self.model.n_parameters
+        heavy = data.weights is not None and np.ptp(data.weights[data.counts > 0]) > 0
+        return (
+            data.cluster is not None
+            or (heavy and self.model.sample.n_persons < few)
+            or len(self.draws) < LEAST_PARETO_DRAWS
+        )
+
+    def _scorer(self, draws: FreeDraws, chosen: np.ndarray, cores: int | None) -> PatternScorer:
+        """Return a scorer of some groups; its sample's `pattern_of_row` has an entry for each of them."""
+        sample = Sample.gather(self.groups.data.codes[chosen], self._design[chosen], np.ones(len(chosen)))
+        return PatternScorer(draws, sample, cores, self.location.mode.target.likelihood.single)
+
+    @cached_property
+    def _everyone(self) -> PatternScorer:
+        return self._scorer(self.draws, np.arange(len(self._design)), self.cores)
+
+    def at_centre(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return each group's score and class probabilities at the mean of the draws."""
+        return self._everyone.predict(0)
+
+    @cached_property
+    def _scored(self) -> tuple[np.ndarray, Sample, np.ndarray]:
+        """The groups that are scored under every draw, their patterns, and the scores (draws, patterns)."""
+        if self.drawn_rows is None:
+            chosen, scorer = np.arange(len(self._design)), self._everyone
+        else:
+            chosen = np.unique(self.groups.of_row[self.drawn_rows])
+            scorer = self._scorer(self.draws, chosen, self.cores)
+        return chosen, scorer.sample, scorer.by_draw(np.arange(len(self.draws)))
+
+    def scores_of(self, rows: np.ndarray) -> np.ndarray:
+        """Return the scores (draws, rows) of rows of the data, which in a subsample must have been drawn."""
+        chosen, sample, scores = self._scored
+        return scores[:, sample.pattern_of_row[np.searchsorted(chosen, self.groups.of_row[rows])]]
+
+    def by_importance(self, r_eff: float | None) -> dict[str, HeldOut]:
+        """Return LOO and WAIC for each group. Given `r_eff`, persons with a high Pareto k get refits."""
+        data, (chosen, sample, scores) = self.groups.data, self._scored
+        terms = scores
+        if needs_calibration(self.location.mode.target.likelihood.name, data):
+            terms = self.location.terms(sample, self.positions, self.cores)
+        weights = self.model.sample.row_weights(self.groups.source) / np.maximum(self.groups.source.counts, 1)
+        table = np.full((4, len(data.counts)), np.nan)
+        for part in np.array_split(np.arange(len(chosen)), -(-len(chosen) * len(scores) // _CHUNK_VALUES)):
+            patterns, weight = sample.pattern_of_row[part], weights[self.groups.first[chosen[part]], None]
+            table[:, chosen[part]] = importance_scores(scores.T[patterns], terms.T[patterns] * weight, r_eff)
+
+        high = np.flatnonzero(table[3] > reliable_pareto_k(len(scores)))
+        shared = np.array_split(high, min(self._affordable_refits, len(high))) if len(high) else []
+        refitted, n_failed = self._refitted([Fold(rows, np.ones(len(rows), int)) for rows in shared])
+        in_sample, loo, waic, pareto_k = table
+        loo[high] = refitted[high]
+        subsamples: list[Subsample | None] = [None, None]
+        if self.drawn_rows is not None:
+            subsamples = [self._extend_to_everyone(each) for each in (loo, waic, in_sample)]
+        return {
+            "loo": HeldOut(
+                "loo", loo, in_sample, len(scores), pareto_k, len(shared), n_failed, subsamples[0]
+            ),
+            "waic": HeldOut("waic", waic, in_sample, len(scores), subsample=subsamples[1]),
+        }
+
+    def by_folds(self, n_folds: int | None = None) -> HeldOut:
+        """Return each group's score when the mode is found again without its fold."""
+        data = self.groups.data
+        n_folds = min(n_folds or max(self._affordable_refits, _LEAST_FOLDS), count_units(data))
+        folds = deal(data, n_folds, np.random.default_rng(0))
+        scores, n_failed = self._refitted(folds)
+        in_sample = self._averaged(self._everyone)
+        return HeldOut(
+            "loo", scores, in_sample, len(self.draws), np.full(len(scores), np.nan), len(folds), n_failed
+        )
+
+    @property
+    def _affordable_refits(self) -> int:
+        seconds = 25 * self.location.mode.target.seconds + 3e-4 * self.budget.refit_draws
+        return int(np.clip(self.budget.seconds / seconds, 2, self.budget.most_refits))
+
+    def _averaged(self, scorer: PatternScorer) -> np.ndarray:
+        n_draws = min(self.budget.refit_draws, prediction_draws(self.model.sample, self.model.structure))
+        return scorer.predict(n_draws)[0]
+
+    def _refitted(self, folds: list[Fold]) -> tuple[np.ndarray, int]:
+        """Find the mode without each fold, starting from the fit's own, and move the draws with it."""
+        data, mode, fitted = self.groups.data, self.location.mode, self.model.sample
+        used = self._fitted_pattern >= 0
+        masses = (data.counts * survey_weights(data))[used]
+        masses *= fitted.n_persons / masses.sum()
+
+        def refit(left: Remainder, rows: np.ndarray) -> tuple[np.ndarray, bool]:
+            frequencies = np.bincount(self._fitted_pattern[used], masses * left.shares(data)[used])
+            rest = mode.target.on(fitted.part(slice(None), frequencies))
+            moved = ascend(rest, mode.free, mode.whitening, 150, 0.1)[0]
+            draws = FreeDraws(mode.target.layout, self.draws.free + (moved - mode.free))
+            scores = self._averaged(self._scorer(draws, rows, 1))
+            return scores, bool(
+                np.linalg.norm(rest(moved)[1] @ mode.whitening) < 1 and np.isfinite(scores).all()
+            )
+
+        return cross_validate(data, folds, refit, self.cores)
+
+    def _extend_to_everyone(self, scores: np.ndarray) -> Subsample:
+        """Fill in the NaN scores by the difference estimator (Magnusson et al., 2020)."""
+        assert self.drawn_rows is not None
+        data, guide, drawn = self.groups.data, self.at_centre()[0], self.groups.of_row[self.drawn_rows]
+        misses, rest = (survey_weights(data) * (scores - guide))[drawn], np.isnan(scores)
+        owed = data.n_persons * misses.mean() - total(data, np.where(rest, 0.0, scores - guide))
+        scores[rest] = guide[rest] + owed / total(data, rest)
+        variance = misses.var(ddof=1) * (1 / len(drawn) - 1 / data.n_persons)
+        return Subsample(np.bincount(drawn, minlength=len(scores)), guide, data.n_persons * np.sqrt(variance))
