@@ -1,9 +1,12 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from numba import njit
+
+from .disk_cache import KernelCache
 
 # Fused multiply-adds only: reassociation would undo the range reduction in `exp`.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
@@ -14,7 +17,10 @@ _INLINED: dict[str, Any] = _INTERNAL | {"forceinline": True}
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls: cached on disk, and free of the interpreter lock."""
-    return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    dispatcher: Any = njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder can be written, so every process compiles for itself
+        dispatcher._cache = KernelCache(function)
+    return dispatcher
 
 
 def helper(function: Callable[..., Any]) -> Any:
