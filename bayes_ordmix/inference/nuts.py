@@ -53,6 +53,22 @@ class Chain:
         self._done, self._wanted = 0, 0
         self._reached = threading.Event()
         self._most_draws = most_draws
+        self._failure: BaseException | None = None
+
+    def _guarded_density(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        """Keep an exception for `take` to raise: nutpie would turn it into a Rust panic."""
+        if self._failure is None:
+            try:
+                return self._density(point)
+            except BaseException as error:
+                self._failure = error
+                self._reached.set()
+        return -0.5 * float(point @ point), -point  # occupies the sampler until it is stopped
+
+    def _stop_if_failed(self) -> None:
+        if self._failure is not None:
+            self.close()
+            raise self._failure
 
     def _record(self, position: np.ndarray) -> dict[str, np.ndarray]:
         self._done += 1
@@ -69,7 +85,7 @@ class Chain:
         size = len(self._start)
         model = from_pyfunc(
             size,
-            lambda: self._density,
+            lambda: self._guarded_density,
             lambda *_: self._record,
             [np.dtype(float)],
             [(size,)],
@@ -79,9 +95,10 @@ class Chain:
         return nutpie.sample(model, **_FIXED_SETTINGS, **self._settings)
 
     def take(self, draws: int) -> dict[str, np.ndarray]:
-        """Return the first `draws` positions after tuning, and their statistics."""
+        """Return the first `draws` positions after tuning, and their statistics; the density may raise."""
         self._wanted = self._tune + draws
         self._reached.clear()
+        self._stop_if_failed()
         if self._sampler is None:
             self._sampler = self._begin()
         elif self._done <= self._wanted:
@@ -92,6 +109,7 @@ class Chain:
                 raise KeyboardInterrupt
             with suppress(TimeoutError):
                 trace = sampler.wait(timeout=1e-4)  # raises whatever stopped the sampler
+        self._stop_if_failed()
         if trace is None and draws < self._most_draws:
             sampler.pause()
             trace = sampler.inspect()
