@@ -105,6 +105,10 @@ class MixtureModel(ABC):
         frequencies = row_frequencies(self.data) / weighting_effect(self.data)
         return Sample.gather(self.data.codes, self.coding.design(self.data.other), frequencies)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the PyMC model, which cannot be pickled, out of every copy; a copy builds it anew."""
+        return {name: value for name, value in vars(self).items() if name != "pymc_model"}
+
     def unidentified(self, likelihood: str) -> str | None:
         """Return why this likelihood cannot identify the model, or None if it can."""
         return why_unidentified(self.structure, likelihood)
@@ -112,8 +116,7 @@ class MixtureModel(ABC):
     def for_persons(self, data: OrdinalData, likelihood: str) -> Self:
         """Return the same model for other persons, whose covariates are among their other columns."""
         model = copy.copy(self)
-        for cached in ("sample", "pymc_model"):
-            vars(model).pop(cached, None)
+        vars(model).pop("sample", None)
         model.data, model.likelihood = data, likelihood
         return model
 
