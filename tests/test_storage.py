@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import arviz as az
 import h5netcdf
 import numpy as np
@@ -58,12 +63,60 @@ def test_damaged_foreign_and_newer_files_get_clear_errors(saved, tmp_path):
 
 
 def test_an_interrupted_save_keeps_the_earlier_file(nuts_fit, tmp_path, monkeypatch):
-    def interrupted(self, path, **_):
-        path.write_bytes(b"half")
+    def interrupted(path, _):
+        path.write_text("half")
         raise KeyboardInterrupt
 
     (tmp_path / "fit.nc").write_bytes(b"earlier")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", interrupted)
+    monkeypatch.setattr(Path, "write_bytes", interrupted)
     with pytest.raises(KeyboardInterrupt):
         nuts_fit.save(tmp_path / "fit.nc")
     assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("fit.nc", b"earlier")]
+
+
+def test_a_failed_write_is_an_ordinary_error_that_leaves_the_earlier_file(saved, tmp_path):
+    pytest.importorskip("resource")
+    script = f"""
+import resource, bayes_ordmix as bo
+fit = bo.load({str(saved)!r})
+for limit in (0, 5_000, {saved.stat().st_size // 2}):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+    try:
+        fit.save("fit.nc")
+    except OSError as error:
+        print(error.filename)
+"""
+    (tmp_path / "fit.nc").write_bytes(b"earlier")
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.split(), done.stderr) == (0, ["fit.nc"] * 3, "")
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("fit.nc", b"earlier")]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_every_writer_keeps_the_permissions_of_the_file_it_replaces(nuts_fit, tmp_path):
+    modes = {"fit.nc": 0o600, "report.html": 0o640, "class_sizes.csv": 0o660}
+    for name, mode in modes.items():
+        (tmp_path / name).touch()
+        (tmp_path / name).chmod(mode)
+        os.utime(tmp_path / name, (0, 0))
+    nuts_fit.save(tmp_path / "fit.nc")
+    nuts_fit.report(tmp_path / "report.html")
+    nuts_fit.export(tmp_path)
+    for name, mode in modes.items():
+        found = (tmp_path / name).stat()
+        assert found.st_mode & 0o777 == mode and found.st_size and found.st_mtime
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="only root can give a file away")
+def test_a_groups_rights_never_pass_to_another_group(nuts_fit, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    path = tmp_path / "fit.nc"
+    path.touch(0o640)
+    os.chown(path, 4321, 4322)
+    nuts_fit.save(path)
+    assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (4321, 4322, 0o640)
+    monkeypatch.setattr(os, "chown", refuse)
+    nuts_fit.save(path)
+    assert path.stat().st_mode & 0o777 == 0o600

@@ -28,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from bayes_ordmix import study
+    from bayes_ordmix.results.export import write_table
 
     changes = {} if args.repetitions is None else {"repetitions": args.repetitions}
     design = study.Design.read(args.design, **changes)
@@ -44,8 +45,8 @@ def run(args: Namespace) -> None:
     print(results)
     if results.replicates.empty:
         return
-    results.replicates.to_csv(out / "replicates.csv", index=False)
-    results.summary().to_csv(out / "summary.csv")
+    write_table(results.replicates, out / "replicates.csv", index=False)
+    write_table(results.summary(), out / "summary.csv")
     figures = study.save_figures(results, out / "figures")
     print(results.summary("n_categories")[SHOWN].to_string(float_format="{:.3f}".format, na_rep="-"))
     failures = results.replicates.query("status == 'failed'")["message"].value_counts()

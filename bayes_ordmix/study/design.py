@@ -54,8 +54,8 @@ class Design:
             raise InputError(f"mixtures is {mixtures!r}. Define each in a table, [mixtures.NAME].")
         self.repetitions, self.seed = repetitions, seed
         self.estimators = {name: make_estimator(name, options) for name, options in estimators.items()}
-        self._own_mixtures = {name: _mixture(name, table) for name, table in (mixtures or {}).items()}
-        self.mixtures = {name: appendix_c_mixture(name) for name in APPENDIX_C} | self._own_mixtures
+        self._defined_mixtures = {name: _mixture(name, table) for name, table in (mixtures or {}).items()}
+        self.mixtures = {name: appendix_c_mixture(name) for name in APPENDIX_C} | self._defined_mixtures
         self._grids = [grid_levels(table) for table in as_list("grid", grid)]
         size = sum(math.prod(map(len, levels.values())) for levels in self._grids)
         if size > MAX_CELLS:
@@ -85,7 +85,7 @@ class Design:
             "seed": self.seed,
             "mixtures": {
                 name: {key: getattr(mixture, key).tolist() for key in MIXTURE_KEYS}
-                for name, mixture in self._own_mixtures.items()
+                for name, mixture in self._defined_mixtures.items()
             },
         }
 

@@ -14,6 +14,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from bayes_ordmix.errors import InputError
 from bayes_ordmix.options import check_choice
+from bayes_ordmix.storage import replacing
 from bayes_ordmix.study.cell import CONTINUOUS
 from bayes_ordmix.study.measures import MEASURES
 from bayes_ordmix.study.results import Results
@@ -154,7 +155,8 @@ def save_figures(results: Results, folder: str | Path) -> list[Path]:
     paths = []
     for name, figure in _all_figures(results):
         paths.append(Path(folder) / f"{name}.png")
-        figure.savefig(paths[-1], dpi=120)
+        with replacing(paths[-1]) as draft:
+            figure.savefig(draft, dpi=120)
     return paths
 
 

@@ -132,6 +132,12 @@ def test_the_command_writes_tables_and_figures(tmp_path, capsys):
     assert pd.read_csv(tmp_path / "summary.csv")["weight_error"].item() < 0.01
     assert (tmp_path / "figures" / "accuracy_map_n1000.png").read_bytes().startswith(b"\x89PNG")
 
+    for file in (files := [file for file in tmp_path.rglob("*") if file.is_file()]):
+        file.chmod(0o600)
+    modes = [file.stat().st_mode for file in files]
+    command.run(parser.parse_args([str(tmp_path / "mine.toml"), *options]))
+    assert [file.stat().st_mode for file in files] == modes
+
 
 def test_the_commands_options_need_no_heavy_import():
     script = "import sys, bayes_ordmix.study.command; sys.exit('numpy' in sys.modules)"
