@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..results.bayesian import BayesianFit
     from ..selection.choice import Selection
 
-REPORT, FIT, CLASSES, SELECTION, COMPARISON = _OWN_FILES = (
+REPORT, FIT, CLASSES, SELECTION, COMPARISON = _RESULT_FILES = (
     "report.html",
     "fit.nc",
     "classes.csv",
@@ -64,20 +64,31 @@ def run(args: Namespace) -> None:
         raise InputError("--item-rank and --occasion-rank need repeated answers. Give --id and --occasion.")
     folder = None if args.out is None else ResultFolder(args.out)
     if folder:
-        folder.check(args.file.expanduser(), _OWN_FILES)
+        folder.check(args.file.expanduser(), _RESULT_FILES)
     data, covariates = read_data(args)
     display.show("Data", as_options(repr(data)))
 
     fit, choice = _fit(data, covariates, args)
+    if folder is None:
+        _show(fit, choice)
+        print("Add --out DIR for a report, the tables and each person's class.")
+        return
+    saved = folder.save_early(FIT, fit.save)
+    try:
+        _show(fit, choice)
+        _write(folder, fit, choice, args)
+    except BaseException as error:
+        error.add_note(f"The new fit is saved as {str(saved)!r}.")
+        raise
+    print(f"Wrote {REPORT}, {FIT}, {CLASSES} and the tables to {folder.path}.")
+
+
+def _show(fit: "BayesianFit", choice: "Selection | None") -> None:
     if choice:
         display.show("Choice of model", display.selection_text(choice))
     display.show("Model", display.model_text(fit))
     display.show_classes(fit)
     display.show("Verdict", as_options(fit.verdict))
-    if folder:
-        _write(folder, fit, choice, args)
-    else:
-        print("Add --out DIR for a report, the tables and each person's class.")
 
 
 def _fit(data: "OrdinalData", covariates: Any, args: Namespace) -> tuple["BayesianFit", "Selection | None"]:
@@ -118,4 +129,3 @@ def _write(folder: ResultFolder, fit: "BayesianFit", choice: "Selection | None",
             write_table(choice.table, draft / SELECTION, index=False)
         fit.save(draft / FIT)
         fit.report(draft / REPORT, selection=choice, baseline=None if baseline.collapsed else baseline)
-    print(f"Wrote {REPORT}, {FIT}, {CLASSES} and the tables to {folder.path}.")

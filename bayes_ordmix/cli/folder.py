@@ -4,13 +4,13 @@ import hashlib
 import os
 import signal
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ..errors import InputError
+from ..storage import copy_permissions, draft_folder
 from .signals import stop_signals
 
 RECORD = ".bayes-ordmix.sha256"  # a checksum and a name for each file of the last run
@@ -34,37 +34,58 @@ class ResultFolder:
     def check(self, source: Path, names: Iterable[str]) -> None:
         """Raise unless files of these names can be written without harm to the input."""
         try:
-            self._draft().cleanup()
+            with self._draft():
+                pass
         except OSError as error:
             raise InputError(
                 f"Cannot write to the folder {str(self.path)!r} ({error.strerror}). Choose another --out."
             ) from error
         refuse_to_replace(source, [*(self.path / name for name in names), *self._last_run()])
 
+    def save_early(self, name: str, write: Callable[[Path], None]) -> Path:
+        """Write one file of an unfinished run, until `replacing` supersedes it, and return its path.
+
+        Beside earlier results, which stay, it is named ``STEM.unfinished.SUFFIX``.
+        """
+        final = target = self.path / name
+        if self._last_run() or os.path.lexists(final):
+            target = final.with_stem(f"{final.stem}.unfinished")
+        with self._draft() as draft:
+            write(draft / target.name)
+            copy_permissions(final, draft / target.name)
+            self._move_in(draft, keep_last_run=True)
+        return target
+
     @contextmanager
     def replacing(self) -> Iterator[Path]:
         """Yield an empty folder, whose files take the place of the last run's if the block finishes."""
-        with self._draft() as name:
-            draft = Path(name)
+        with self._draft() as draft:
             yield draft
-            files, stale = sorted(draft.iterdir()), self._last_run()
-            (draft / RECORD).write_text("".join(f"{_record(file)}\n" for file in files), encoding="utf-8")
-            with stop_signals(signal.SIG_IGN):  # a few renames, which must not be left half done
-                self.path.mkdir(parents=True, exist_ok=True)
-                for file in files:
-                    target = self.path / file.name
-                    if os.path.lexists(target) and target not in stale:
-                        _set_aside(target)
-                    file.replace(target)
-                for file in stale - {self.path / file.name for file in files}:
-                    file.unlink()
-                (draft / RECORD).replace(self.path / RECORD)
+            self._move_in(draft, keep_last_run=False)
 
-    def _draft(self) -> TemporaryDirectory[str]:
+    def _move_in(self, draft: Path, *, keep_last_run: bool) -> None:
+        files, last_run = sorted(draft.iterdir()), self._last_run()
+        others = sorted(last_run - {self.path / file.name for file in files})
+        kept, stale = (others, []) if keep_last_run else ([], others)
+        (draft / RECORD).write_text("".join(f"{_record(file)}\n" for file in files + kept), encoding="utf-8")
+        for file in draft.iterdir():
+            copy_permissions(self.path / file.name, file)
+        with stop_signals(signal.SIG_IGN):  # a few renames, which must not be left half done
+            self.path.mkdir(parents=True, exist_ok=True)
+            for file in files:
+                target = self.path / file.name
+                if os.path.lexists(target) and target not in last_run:
+                    _set_aside(target)
+                file.replace(target)
+            for file in stale:
+                file.unlink()
+            (draft / RECORD).replace(self.path / RECORD)
+
+    def _draft(self) -> AbstractContextManager[Path]:
         """A hidden folder on the results' file system, so that moving a file is a rename."""
         place = self.path.absolute()
         nearest = next(folder for folder in (place, *place.parents) if os.path.lexists(folder))
-        return TemporaryDirectory(dir=nearest, prefix=".writing-")
+        return draft_folder(nearest, self.path)
 
     def _last_run(self) -> set[Path]:
         record = self.path / RECORD

@@ -1,5 +1,6 @@
 """Parse the command line, run a subcommand, and report what goes wrong in one line."""
 
+import io
 import os
 import re
 import sys
@@ -44,6 +45,9 @@ def build_parser() -> ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, by default with the process's arguments, and return the exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # the locale's encoding may lack signs and names
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     args = build_parser().parse_args(_attach_negative_lists(sys.argv[1:] if argv is None else argv))
     try:
         with warnings.catch_warnings(), stop_signals(_interrupt):
@@ -52,16 +56,17 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
     except InputError as error:
         # A study's options are the keys of its design file, not flags.
-        _say("error", str(error) if args.run is study.run else as_options(str(error)))
+        _say("error", str(error) if args.run is study.run else as_options(str(error)), error)
         return 2
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except OSError as error:
-        _say("error", str(error))
+        place = f": {str(error.filename)!r}" if error.filename else ""
+        _say("error", f"{error.strerror or error}{place}.", error)
         return 1
-    except KeyboardInterrupt:
-        _say("interrupted", "earlier results are unchanged.")
+    except KeyboardInterrupt as error:
+        _say("interrupted", "earlier results are unchanged.", error)
         if argv is None and args.run is not study.run:  # a study has worker processes to shut down
             os._exit(130)  # a normal exit waits for threads, which may be minutes from the end of a fit
         return 130
@@ -87,5 +92,6 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     _say("warning", as_options(str(message)))
 
 
-def _say(kind: str, message: str) -> None:
-    print(f"{PROGRAM}: {kind}: {' '.join(message.splitlines())}", file=sys.stderr, flush=True)
+def _say(kind: str, message: str, error: BaseException | None = None) -> None:
+    lines = [*message.splitlines(), *getattr(error, "__notes__", ())]
+    print(f"{PROGRAM}: {kind}: {' '.join(lines)}", file=sys.stderr, flush=True)

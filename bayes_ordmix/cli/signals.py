@@ -13,5 +13,5 @@ def stop_signals(handler: Any) -> Iterator[None]:
     try:
         yield
     finally:
-        for number, own in earlier.items():
-            signal.signal(number, own)
+        for number, earlier_handler in earlier.items():
+            signal.signal(number, earlier_handler)

@@ -1,16 +1,19 @@
+import errno
 import io
 import re
 import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayes_ordmix as bo
-from bayes_ordmix.cli import main
+from bayes_ordmix.cli import display, main
+from bayes_ordmix.cli.folder import RECORD
 from bayes_ordmix.results.bayesian import BayesianFit
 
 QUICK = "--correlations zero --variances equal --method laplace --cores 1"
@@ -142,8 +145,40 @@ def test_an_interrupted_run_keeps_the_earlier_result(run, tmp_path, monkeypatch,
     monkeypatch.setattr(BayesianFit, "report", lambda *_, **__: signal.raise_signal(number))
     status, _, errors = run(f"fit survey.csv --id id --components 1 {QUICK} --out .")
     assert status == 130 and "interrupted" in errors[-1]
-    assert {file.name for file in tmp_path.iterdir()} == {"fit.nc", "survey.csv"}
+    assert "fit.unfinished.nc" in errors[-1] and bo.load("fit.unfinished.nc").n_components == 1
+    assert {file.name for file in tmp_path.iterdir()} == {"fit.nc", "fit.unfinished.nc", "survey.csv", RECORD}
     assert (tmp_path / "fit.nc").read_text() == "earlier"
+
+
+def disk_full(*_, **__):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+@pytest.mark.parametrize("step", [(display, "show_classes"), (bo.EMBaseline, "fit"), (BayesianFit, "report")])
+def test_a_late_failure_does_not_lose_the_fit(run, tmp_path, monkeypatch, step):
+    monkeypatch.setattr(*step, disk_full)
+    status, _, (error,) = run(f"fit survey.csv --id id --components 2 {QUICK} --out results")
+    assert status == 1 and "No space" in error and "fit.nc" in error
+    assert {file.name for file in (tmp_path / "results").iterdir()} == {"fit.nc", RECORD}
+    assert bo.load("results/fit.nc").n_components == 2
+
+
+def test_a_failed_write_of_the_fit_is_one_line_and_leaves_nothing(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(Path, "write_bytes", disk_full)
+    status, _, errors = run(f"fit survey.csv --id id --components 1 {QUICK} --out results")
+    assert (status, errors) == (1, ["bayes-ordmix: error: No space left on device: 'results'."])
+    assert [file.name for file in tmp_path.iterdir()] == ["survey.csv"]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_redirected_output_keeps_every_character(run, monkeypatch, encoding):
+    survey().rename(columns={ITEMS[0]: "сон"}).to_csv("survey.csv", index=False)
+    out, err = (io.TextIOWrapper(io.BytesIO(), encoding) for _ in range(2))
+    monkeypatch.setattr(sys, "stdout", out)
+    monkeypatch.setattr(sys, "stderr", err)
+    assert run(f"fit survey.csv --id id --components 1 {QUICK}")[0] == 0
+    assert run("fit survey.csv --items 睡眠")[0] == 2
+    assert "сон" in out.buffer.getvalue().decode() and "睡眠" in err.buffer.getvalue().decode()
 
 
 def test_the_demo_converges_and_ranks_three_fits(run):

@@ -1,3 +1,4 @@
+import os
 import signal
 from pathlib import Path
 
@@ -61,3 +62,28 @@ def test_the_input_is_neither_replaced_nor_cleared_away(tmp_path):
     for name in ("classes.csv", "sizes.csv"):
         with pytest.raises(InputError, match="replace the input"):
             ResultFolder(tmp_path).check(tmp_path / name, ["classes.csv"])
+
+
+def save_early(path, text):
+    return ResultFolder(path).save_early("fit.csv", lambda file: file.write_text(text))
+
+
+def test_an_early_file_never_passes_for_part_of_the_earlier_run(tmp_path):
+    out = tmp_path / "out"
+    assert save_early(out, "first") == out / "fit.csv"
+    publish(out, fit="first", sizes="first")
+    for text in ("second", "third"):
+        assert save_early(out, text) == out / "fit.unfinished.csv"
+        assert contents(out) == {"fit": "first", "sizes": "first", "fit.unfinished": text}
+    publish(out, fit="third")
+    assert contents(out) == {"fit": "third"}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_private_results_stay_private(tmp_path):
+    publish(tmp_path, fit="old", sizes="old")
+    for file in tmp_path.iterdir():
+        file.chmod(0o600)
+    assert save_early(tmp_path, "new").stat().st_mode & 0o777 == 0o600
+    publish(tmp_path, fit="new", sizes="new")
+    assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}
