@@ -20,7 +20,7 @@ _HOMES = {
     "read": "data",
     "select": "selection",
 }
-_SUBMODULES = ("blocks", "datasets", "plots", "simulate", "study")
+_SUBMODULES = ("blocks", "data", "datasets", "plots", "simulate", "study")
 __all__ = sorted(_HOMES)
 
 
