@@ -28,6 +28,8 @@ def recorded(path):
 def assert_gives(found, expected):
     """A later release may add tables, rows and columns. Kernels round by processor, in single precision."""
     for title, table in expected.items():
+        if title == "item_checks":  # these are simulated afresh, from a stream that NumPy may change
+            table = table.drop(columns=["sd", "lower", "upper"])
         now = SAVED["as_text_labelled"](found[title]).loc[table.index, table.columns]
         for column, values in table.items():
             wanted = values.dropna().tolist()
