@@ -151,10 +151,11 @@ def plot_error_by_size(results: Results, measure: str = "mean_error") -> Figure:
 
 def save_figures(results: Results, folder: str | Path) -> list[Path]:
     """Write every figure that the results support as a PNG file, per sample size, and return the paths."""
-    Path(folder).mkdir(parents=True, exist_ok=True)
+    folder = Path(folder).expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
     paths = []
     for name, figure in _all_figures(results):
-        paths.append(Path(folder) / f"{name}.png")
+        paths.append(folder / f"{name}.png")
         with replacing(paths[-1]) as draft:
             figure.savefig(draft, dpi=120)
     return paths

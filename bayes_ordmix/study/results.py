@@ -80,10 +80,11 @@ class Results:
 
 def load(folder: str | Path) -> Results:
     """Read the results of a study, finished or not, from its folder."""
+    folder = Path(folder).expanduser()
     absent = InputError(f"{folder} holds no study. Give the folder that a run wrote to.")
-    if not (Path(folder) / FILE_NAME).is_file():
+    if not (folder / FILE_NAME).is_file():
         raise absent
-    with open_store(Path(folder)) as store:
+    with open_store(folder) as store:
         design = store.design()
         rows = [(*o.key, o.status, o.message, *map(o.measures.get, MEASURES)) for o in store.outcomes()]
     if design is None:

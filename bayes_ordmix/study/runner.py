@@ -57,7 +57,7 @@ def run(
         check_between("minutes", minutes, 0, math.inf)
     deadline = time.monotonic() + 60 * (minutes or math.inf)
 
-    with open_store(Path(out)) as store:
+    with open_store(Path(out).expanduser()) as store:
         store.adopt(design)
         if retry_failed:
             store.forget_failures()

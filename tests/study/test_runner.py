@@ -109,6 +109,14 @@ def test_a_failed_fit_is_recorded_and_counts_as_wrong(serial, tmp_path, monkeypa
     assert_same(run(tmp_path, retry_failed=True), serial)
 
 
+def test_a_tilde_means_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    figures = study.save_figures(run("~/out", 1), "~/out")
+    assert {file.parent for file in figures} == set(tmp_path.iterdir()) == {tmp_path / "out"}
+
+
 def test_a_damaged_or_absent_study_is_explained(tmp_path):
     with pytest.raises(InputError, match="holds no study"):
         study.load(tmp_path)
