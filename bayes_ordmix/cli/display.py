@@ -39,7 +39,7 @@ def selection_text(choice: "Selection") -> str:
     ]
     legend = [f"  {column}: {meaning}" for column, meaning in choice.legend.items()]
     shown = table_text(table.rename(columns={"n_components": "K"}), index=False).replace("<NA>", "   -")
-    return "\n".join([shown, *map(as_options, reasons), *legend, choice.rule])
+    return "\n".join([shown, *map(as_options, reasons), *legend, choice.rule, *map(as_options, choice.notes)])
 
 
 def model_text(fit: "BayesianFit") -> str:
@@ -93,8 +93,11 @@ def baseline_name(baseline: "BaselineFit") -> str:
 
 def comparison_text(comparison: "pd.DataFrame") -> str:
     columns = [name for name in ("elpd", "se", "p", "elpd_diff", "dse") if name in comparison]
+    doubts = "".join(
+        f"\nDoubt about {name}: {doubt}." for name, doubt in comparison["diag_elpd"].items() if doubt
+    )
     return (
         f"{table_text(comparison[columns], 1)}\n"
         "elpd: leave-one-out log probability of all response patterns; higher is better.\n"
-        "p: effective parameters. dse: standard error of the difference from the best."
+        f"p: effective parameters. dse: standard error of the difference from the best.{doubts}"
     )

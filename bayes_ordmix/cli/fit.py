@@ -24,7 +24,7 @@ REPORT, FIT, CLASSES, SELECTION, COMPARISON = _RESULT_FILES = (
     "selection.csv",
     "comparison.csv",
 )
-_DEFAULT_COMPONENTS = list(range(1, 8))
+_BASELINE_SIZES = range(1, 8)
 _SEARCHABLE = ("correlations", "variances", "item_rank", "occasion_rank")
 
 
@@ -41,9 +41,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--components",
         type=whole_numbers,
-        default=_DEFAULT_COMPONENTS,
         metavar="K",
-        help="the number of classes: 3, a range (default: 1-7) or a list such as 2,4",
+        help="the number of classes: 3, 2-5 or 2,4 (default: 1-7, and more if 7 is chosen)",
     )
     group.add_argument(
         "--correlations", type=text_list, metavar="LIST", help="zero, equal or varying over classes"
@@ -99,7 +98,7 @@ def _fit(data: "OrdinalData", covariates: Any, args: Namespace) -> tuple["Bayesi
     lists = {name: values for name in _SEARCHABLE if (values := getattr(args, name))}
     shared = {"likelihood": args.likelihood, "covariates": covariates}
     running = {"cores": args.cores, "random_seed": args.seed, "progressbar": display.wants_progress()}
-    if any(len(values) > 1 for values in (args.components, *lists.values())):
+    if args.components is None or any(len(values) > 1 for values in (args.components, *lists.values())):
         choice = select(data, args.components, method=args.method, **lists, **shared, **running)
         return choice.best, choice
     model = LatentGMM if args.occasion is None else ThreeWayGMM
@@ -112,7 +111,7 @@ def _write(folder: ResultFolder, fit: "BayesianFit", choice: "Selection | None",
     from ..results.comparison import compare
     from ..results.export import write_table
 
-    sizes = sorted({*_DEFAULT_COMPONENTS, *args.components})
+    sizes = sorted({*_BASELINE_SIZES, *(args.components or [fit.n_components])})
     baseline = EMBaseline(fit.data, sizes).fit(args.seed, display.wants_progress(), cores=args.cores)
     comparison = None
     if not baseline.collapsed:  # otherwise its warning has said that there is no Gaussian mixture to compare

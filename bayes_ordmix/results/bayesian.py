@@ -30,7 +30,7 @@ from .presentation import Presentation
 
 _CLOSE_RIVAL = 5.0  # nats
 _PRIVATE_GROUPS = ("data", "covariates", "pointwise")
-_SCORING = Budget(seconds=20.0, most_subsampled=5000, most_refits=40, refit_draws=500)
+_SCORING = Budget(seconds=20.0, most_subsampled=5000, most_refits=40)
 
 
 class BayesianFit(Fit, Presentation):

@@ -15,12 +15,12 @@ from ..model.target import nominal_seconds
 from .elpd import HeldOut, Subsample, total
 from .folds import Fold, Remainder, count_units, cross_validate, deal
 from .importance import LEAST_PARETO_DRAWS, importance_scores, reliable_pareto_k
-from .patterns import PatternScorer, prediction_draws
+from .patterns import PatternScorer
 from .persons import Groups, random_persons, survey_weights
 
 MOST_STORED_SCORES = 40_000_000  # draws × persons: 320 MB
 _LEAST_DRAWS, _LEAST_PERSONS = 500, 200
-_LEAST_FOLDS = 5
+_LEAST_FOLDS, _CALLS_PER_REFIT = 5, 25
 _CHUNK_VALUES = 1_000_000
 _PERSONS_PER_PARAMETER = 50  # effective ones; with fewer, a heavily weighted person can make a class
 
@@ -32,7 +32,6 @@ class Budget:
     seconds: float
     most_subsampled: int
     most_refits: int
-    refit_draws: int  # that a refit moves and averages; with none, it scores at its mode
 
 
 def scoring_groups(model: MixtureModel) -> Groups:
@@ -132,7 +131,9 @@ class LeaveOneOut:
 
         high = np.flatnonzero(table[3] > reliable_pareto_k(len(scores)))
         shared = np.array_split(high, min(self._affordable_refits, len(high))) if len(high) else []
-        refitted, n_failed = self._refitted([Fold(rows, np.ones(len(rows), int)) for rows in shared])
+        refitted, n_failed = self._refitted(
+            [Fold(rows, np.ones(len(rows), int)) for rows in shared], _LEAST_DRAWS
+        )
         in_sample, loo, waic, pareto_k = table
         loo[high] = refitted[high]
         subsamples: list[Subsample | None] = [None, None]
@@ -146,26 +147,25 @@ class LeaveOneOut:
         }
 
     def by_folds(self, n_folds: int | None = None) -> HeldOut:
-        """Return each group's score when the mode is found again without its fold."""
+        """Return each group's score at the centre of the draws, moved as the mode moves without its fold.
+
+        Averaging over calibrated draws would be too kind: they spread towards the very persons left out.
+        """
         data = self.groups.data
         n_folds = min(n_folds or max(self._affordable_refits, _LEAST_FOLDS), count_units(data))
         folds = deal(data, n_folds, np.random.default_rng(0))
-        scores, n_failed = self._refitted(folds)
-        in_sample = self._averaged(self._everyone)
+        scores, n_failed = self._refitted(folds, 0)
+        in_sample = self.at_centre()[0]
         return HeldOut(
             "loo", scores, in_sample, len(self.draws), np.full(len(scores), np.nan), len(folds), n_failed
         )
 
     @property
     def _affordable_refits(self) -> int:
-        seconds = 25 * self.location.mode.target.seconds + 3e-4 * self.budget.refit_draws
+        seconds = _CALLS_PER_REFIT * self.location.mode.target.seconds
         return int(np.clip(self.budget.seconds / seconds, 2, self.budget.most_refits))
 
-    def _averaged(self, scorer: PatternScorer) -> np.ndarray:
-        n_draws = min(self.budget.refit_draws, prediction_draws(self.model.sample, self.model.structure))
-        return scorer.predict(n_draws)[0]
-
-    def _refitted(self, folds: list[Fold]) -> tuple[np.ndarray, int]:
+    def _refitted(self, folds: list[Fold], n_draws: int) -> tuple[np.ndarray, int]:
         """Find the mode without each fold, starting from the fit's own, and move the draws with it."""
         data, mode, fitted = self.groups.data, self.location.mode, self.model.sample
         used = self._fitted_pattern >= 0
@@ -177,7 +177,7 @@ class LeaveOneOut:
             rest = mode.target.on(fitted.part(slice(None), frequencies))
             moved = ascend(rest, mode.free, mode.whitening, 150, 0.1)[0]
             draws = FreeDraws(mode.target.layout, self.draws.free + (moved - mode.free))
-            scores = self._averaged(self._scorer(draws, rows, 1))
+            scores = self._scorer(draws, rows, 1).predict(n_draws)[0]
             return scores, bool(
                 np.linalg.norm(rest(moved)[1] @ mode.whitening) < 1 and np.isfinite(scores).all()
             )

@@ -31,8 +31,9 @@ class Selection:
     notes: tuple[str, ...] = ()
 
     rule: ClassVar[str] = (
-        "The choice is the model with the fewest parameters whose elpd is within one standard error of the "
-        "leader's; the leader has the highest elpd after a charge of log(N)/8 per parameter."
+        "The leader has the highest elpd after a charge of log(N)/8 per parameter, on the effective sample. "
+        "The choice is the model with the fewest parameters, and no more classes, whose elpd is within one "
+        "standard error of the leader's; with survey clusters, the fewest classes come first."
     )
     legend: ClassVar[dict[str, str]] = {
         "n_parameters": "free parameters; fewer is simpler",

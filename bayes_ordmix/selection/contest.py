@@ -12,6 +12,7 @@ from ..errors import ModelTooLargeError, NotIdentifiedError
 from ..inference.location import locate
 from ..inference.modes import Mode
 from ..model.base import MixtureModel
+from ..model.sample import weighting_effect
 from ..parallel import thread_map
 from ..progress import Progress
 from ..scoring.elpd import standard_error, total
@@ -112,12 +113,19 @@ class Contest:
             raise NotIdentifiedError(
                 f"No candidate can be fitted. The first was {next(iter(self.results.values()))}"
             )
+        # More classes absorb the differences between few clusters, and so hide their effect.
+        fewest = min(candidate.n_components for candidate in scored)
+        cluster_effects = [
+            found.location.stretch.cluster_effect
+            for each, found in scored.items()
+            if each.n_components == fewest
+        ]
         rows = preferences(
             self._shared[1].data,
             np.array([found.pointwise for found in scored.values()]),
             [candidate.n_components for candidate in scored],
             [found.model.n_parameters for found in scored.values()],
-            [found.design_effect for found in scored.values()],
+            weighting_effect(self.data) * max(float(np.mean(cluster_effects)), 1.0),
         )
         return [list(scored)[row] for row in rows]
 

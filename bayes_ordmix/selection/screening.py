@@ -16,7 +16,7 @@ from ..scoring.leave_one_out import Budget, LeaveOneOut
 from ..scoring.persons import Groups, survey_weights
 
 _DRAWS = 64
-_BUDGET = Budget(seconds=5.0, most_subsampled=20_000, most_refits=12, refit_draws=0)
+_BUDGET = Budget(seconds=5.0, most_subsampled=20_000, most_refits=12)
 _FALLBACK_FOLDS = 5
 
 
@@ -30,11 +30,6 @@ class Screened:
     entries: dict[str, Any]
     problems: list[str]
     by_folds: bool  # in place of Laplace draws that failed their check
-
-    @property
-    def design_effect(self) -> float:
-        """How many persons of the survey are worth one of a simple random sample, for this model."""
-        return weighting_effect(self.model.data) * max(self.location.stretch.cluster_effect, 1.0)
 
     @property
     def status(self) -> str:
