@@ -14,9 +14,12 @@ from . import __version__
 from .errors import InputError
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from .results.base import Fit
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_COMPRESSED = {"zlib": True, "complevel": 1, "shuffle": False}
 _DRAFT_PREFIX = ".writing-"
 _HOMES = {"BayesianFit": "bayes_ordmix.results.bayesian", "BaselineFit": "bayes_ordmix.baseline"}
 
@@ -70,9 +73,9 @@ def save(fit: "Fit", path: str | Path) -> None:
         "bayes_ordmix_version": __version__,
         "kind": type(fit).__name__,
     }
-    checksums = {
+    encoding = {
         node.path: {
-            name: {"fletcher32": True}
+            name: {"fletcher32": True} | (_COMPRESSED if _is_repetitive(values.to_numpy()) else {})
             for name, values in node.data_vars.items()
             if values.size and values.ndim and values.dtype.kind in "iuf"
         }
@@ -80,8 +83,14 @@ def save(fit: "Fit", path: str | Path) -> None:
     }
     with replacing(path) as draft:
         content = BytesIO()  # HDF5 crashes the process when one of its writes to a disk fails
-        tree.to_netcdf(content, engine="h5netcdf", encoding=checksums)
+        tree.to_netcdf(content, engine="h5netcdf", encoding=encoding)
         draft.write_bytes(content.getvalue())  # not a memoryview: one in a traceback crashes Python 3.12
+
+
+def _is_repetitive(values: "np.ndarray") -> bool:
+    """Whether most values equal their neighbour, as with large counts or zero correlations."""
+    start = values.flat[:100_000]
+    return values.size > 100_000 and (start[1:] == start[:-1]).mean() > 0.5
 
 
 def load(path: str | Path) -> "Fit":

@@ -51,9 +51,12 @@ def natural_draws(layout: Layout, sample: Sample, draws: np.ndarray) -> dict[str
         "core": core,
         **{name: blocks[name] for name in ("logits", "effects")},
     }
-    for way, own in (("item", item_sds), ("occasion", sds[..., 0] / item_sds[..., :1])):
-        correlations = stacked[f"{way}_correlations"] if structure.correlated else np.eye(own.shape[2])
-        arrays[f"{way}_covariances"] = correlations * own[..., None] * own[..., None, :]
+    for way, spread in (("item", item_sds), ("occasion", sds[..., 0] / item_sds[..., :1])):
+        if way == "item" and structure.variances_only:
+            arrays["item_variances"] = spread**2
+            continue
+        correlations = stacked[f"{way}_correlations"] if structure.correlated else np.eye(spread.shape[2])
+        arrays[f"{way}_covariances"] = correlations * spread[..., None] * spread[..., None, :]
     return arrays
 
 
@@ -81,13 +84,15 @@ def reported_variables(
     variables: dict[str, Any] = {"weights": (("component",), arrays["weights"])}
     if model.three_way:
         variables["means"] = ("component", "item", "occasion"), arrays["means"].transpose(0, 1, 3, 2)
-        for way in ("item", "occasion"):
-            variables[f"{way}_covariances"] = ("component", way, f"{way}_2"), arrays[f"{way}_covariances"]
-        if frame.anchors:
-            variables |= _reduction(arrays, frame.anchors, model.structure.intercept)
     else:
         variables["means"] = ("component", "item"), arrays["means"][:, :, 0]
-        variables["covariances"] = ("component", "item", "item_2"), arrays["item_covariances"]
+    for name in ("item_variances", "item_covariances", *["occasion_covariances"] * model.three_way):
+        if name in arrays:
+            way = name.partition("_")[0]
+            dims = ("component", way, f"{way}_2")[: arrays[name].ndim - 1]
+            variables[name if model.three_way else name.removeprefix("item_")] = dims, arrays[name]
+    if frame.anchors:
+        variables |= _reduction(arrays, frame.anchors, model.structure.intercept)
     variables["thresholds"] = ("threshold",), arrays["thresholds"]
     if model.coding.levels and model.n_components > 1:
         logits, effects = (arrays[name][:, 1:] - arrays[name][:, :1] for name in ("logits", "effects"))
@@ -127,7 +132,7 @@ def labelled_draws(arrays: dict[str, np.ndarray], model: "MixtureModel", chains:
 
 def with_full_covariances(posterior: xr.Dataset) -> xr.Dataset:
     """Add a three-way posterior's Kronecker products, which are large and so are built last."""
-    if "covariances" in posterior:
+    if "item_covariances" not in posterior:
         return posterior
     items, occasions = posterior["item_covariances"], posterior["occasion_covariances"]
     if items.size * posterior.sizes["occasion"] ** 2 > _SINGLE_PRECISION_FROM:

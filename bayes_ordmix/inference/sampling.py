@@ -98,7 +98,7 @@ class Nuts:
         self.most = (
             self.first if draws or hopeless else min(_MOST_DRAWS, MAX_STORED_VALUES // (chains * size))
         )
-        room = MAX_STORED_VALUES // (2 * chains * structure.n_components * structure.n_variables**2)
+        room = MAX_STORED_VALUES // (2 * chains * structure.values_per_draw)
         self.kept = draws or max(min(KEPT_DRAWS, room), 100)
         self.metric, self.starts = (
             Metric(np.zeros(size), np.eye(size)),

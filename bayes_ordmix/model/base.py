@@ -186,10 +186,10 @@ class MixtureModel(ABC):
         ):
             if value is not None:
                 check_count(name, value, least)
-        per_draw = self.n_components * self.structure.n_variables**2 * check_count("chains", chains)
+        per_draw = self.structure.values_per_draw * check_count("chains", chains)
         if draws and draws * per_draw > MAX_STORED_VALUES:
             raise InputError(
-                f"draws={draws} would store {draws * per_draw:,} covariances; the limit is "
+                f"draws={draws} would store {draws * per_draw:,} values; the limit is "
                 f"{MAX_STORED_VALUES:,}. Ask for at most {MAX_STORED_VALUES // per_draw} draws."
             )
         result = fit(self, Settings(method, draws, tune, chains, starts), random_seed, cores, progressbar)

@@ -69,6 +69,7 @@ class Mixtures(Draws):
         Their slopes on the columns of `CovariateCoding.design`.
     means : ndarray of shape (draws, K, variables)
     item_covariances, occasion_covariances : ndarray of shape (draws, K, n, n)
+        For over 50 variables with zero correlations, the first is the diagonal alone: (draws, K, n).
     thresholds : ndarray of shape (draws, thresholds)
     n_cuts : ndarray
         The number of thresholds of each item.
@@ -93,10 +94,16 @@ class Mixtures(Draws):
             effects[:, 1:] = rows("covariate_effects") * coding.scales
         if "occasion" in posterior.dims:
             means = means.swapaxes(2, 3).reshape(*logits.shape, -1)
-            factors = rows("item_covariances"), rows("occasion_covariances")
+            factors = (
+                rows("item_variances" if "item_variances" in posterior else "item_covariances"),
+                rows("occasion_covariances"),
+            )
         else:
             factors, n_cuts = (
-                (rows("covariances"), np.ones((*logits.shape, 1, 1))),
+                (
+                    rows("variances" if "variances" in posterior else "covariances"),
+                    np.ones((*logits.shape, 1, 1)),
+                ),
                 np.tile(n_cuts, data.n_occasions),
             )
         return cls(logits, effects, means, *factors, rows("thresholds"), n_cuts)
@@ -112,12 +119,19 @@ class Mixtures(Draws):
     def _edges(self) -> np.ndarray:
         return np.tile(padded_edges(self.thresholds, self.n_cuts), (1, self.occasion_covariances.shape[2], 1))
 
+    def variances(self) -> np.ndarray:
+        """Return the variances of the variables, as (draws, K, variables)."""
+        items, occasions = (
+            each if each.ndim == 3 else each.diagonal(axis1=2, axis2=3)
+            for each in (self.item_covariances, self.occasion_covariances)
+        )
+        return (occasions[..., None] * items[:, :, None]).reshape(self.means.shape)
+
     def covariances(self, draw: int) -> np.ndarray:
         """Return the covariances of the variables, as (K, variables, variables)."""
-        products = (
-            self.occasion_covariances[draw][:, :, None, :, None]
-            * self.item_covariances[draw][:, None, :, None]
-        )
+        items = self.item_covariances[draw]
+        items = items if items.ndim == 3 else items[..., None] * np.eye(items.shape[1])
+        products = self.occasion_covariances[draw][:, :, None, :, None] * items[:, None, :, None]
         return products.reshape(*self.means.shape[1:], -1)
 
     def components(self, draw: int, covariates: np.ndarray) -> Components:

@@ -70,7 +70,7 @@ class _Report:
     def __call__(self, free: np.ndarray) -> np.ndarray:
         arrays = natural_draws(self.layout, self.model.sample, free[None])
         draw = {name: own[0] for name, (_, own) in reported_variables(arrays, self.model, self.frame).items()}
-        if "covariances" not in draw:
+        if "item_covariances" in draw:
             factors = draw["item_covariances"], draw["occasion_covariances"]
             draw["covariances"] = np.einsum("kij,ktu->kitju", *factors)
         return np.concatenate([draw[name].ravel() for name in self.names])

@@ -9,6 +9,7 @@ from ..options import check_choice, check_count
 
 CORRELATIONS = ("zero", "equal", "varying")
 VARIANCES = ("equal", "varying")
+_MOST_FOR_DIAGONAL_MATRICES = 50  # variables
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,17 @@ class Structure:
     @property
     def correlated(self) -> bool:
         return self.correlations != "zero" and self.n_variables > 1
+
+    @property
+    def variances_only(self) -> bool:
+        """Whether draws hold the items' variances in place of large matrices that are otherwise zero."""
+        return not self.correlated and self.n_variables > _MOST_FOR_DIAGONAL_MATRICES
+
+    @property
+    def values_per_draw(self) -> int:
+        """Roughly how many numbers a draw takes to store."""
+        per_variable = 2 + max(self.n_categories) if self.variances_only else self.n_variables
+        return self.n_components * self.n_variables * per_variable
 
 
 def choose_ranks(

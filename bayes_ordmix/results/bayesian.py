@@ -205,7 +205,7 @@ class BayesianFit(Fit, Presentation):
         kind = {"LatentGMM": LatentGMM, "ThreeWayGMM": ThreeWayGMM}[described["model"]]
         model = kind(data, covariates=covariates, **described["options"])
         posterior = tree["posterior"].to_dataset()
-        compact = posterior.drop_vars("covariances") if model.three_way else posterior
+        compact = posterior.drop_vars("covariances", errors="ignore") if model.three_way else posterior
         fit = cls(
             model,
             fitting.Settings(**described["settings"]),

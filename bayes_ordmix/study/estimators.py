@@ -97,11 +97,12 @@ class LatentEstimator(Estimator):
                 likelihood=self.likelihood,
                 **options,
             ).best
-        draws = {
-            name: joined_chains(fit.full_posterior, name)
-            for name in ("weights", "means", "covariances", "thresholds")
-        }
+        draws = {name: joined_chains(fit.posterior, name) for name in ("weights", "means", "thresholds")}
         centre = {name: values.mean(axis=0) for name, values in draws.items()}
+        centre["covariances"], draws["variances"] = (
+            fit.mixtures.centre().covariances(0),
+            fit.mixtures.variances(),
+        )
         centre["thresholds"] = centre["thresholds"].reshape(len(simulation.midpoints), -1)
         standardized = Mixture(**centre)
         on_data_scale = to_label_scale(standardized, simulation.midpoints)

@@ -68,7 +68,7 @@ def _coverages(draws: Mapping[str, np.ndarray], order: np.ndarray, truth: Mixtur
     assert truth.thresholds is not None
     groups = {"threshold_coverage": (draws["thresholds"], truth.thresholds.ravel())}
     if truth.n_components > 1:  # a single component's are fixed by the scale
-        variances = np.diagonal(draws["covariances"], axis1=2, axis2=3)
+        variances = draws["variances"]
         groups["weight_coverage"] = draws["weights"][:, order], truth.weights
         groups["mean_coverage"] = draws["means"][:, order], truth.means
         groups["variance_coverage"] = variances[:, order], truth.variances

@@ -26,9 +26,9 @@ def test_errors_and_coverage_follow_the_matched_components():
     shuffled = sim.truth.reordered(np.array([2, 0, 1]))
     standard = sim.truth.standardized().reordered(np.array([2, 0, 1]))
     noise = np.linspace(-0.01, 0.01, 21)
-    centres = vars(standard) | {"thresholds": standard.thresholds.ravel()}
+    centres = vars(standard) | {"thresholds": standard.thresholds.ravel(), "variances": standard.variances}
     draws = {
-        name: np.add.outer(noise, centres[name]) for name in ("weights", "means", "covariances", "thresholds")
+        name: np.add.outer(noise, centres[name]) for name in ("weights", "means", "variances", "thresholds")
     }
     draws["means"][:, :, 0] += 0.0095  # the truth is now at the 2.5% point: outside a 90% interval
     biased = replace(shuffled, means=shuffled.means + 0.1, covariances=shuffled.covariances + 0.2 * np.eye(4))
