@@ -26,7 +26,9 @@ def build(data: bo.OrdinalData, n_components: int) -> pm.Model:
 
 def main(**sampler_options):
     """Fit the model to simulated data."""
-    data = bo.simulate.ordinal_mixture(5000, n_items=4, n_components=2, kl=5, random_seed=1).data
+    data = bo.simulate.ordinal_mixture(
+        5000, n_items=4, n_components=2, kl=5, weights=[7, 3], random_seed=1
+    ).data
     return pm.sample(model=build(data, n_components=2), random_seed=1, **sampler_options)
 
 

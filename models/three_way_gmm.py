@@ -43,7 +43,9 @@ def build(data: bo.OrdinalData, n_components: int, item_rank: int, occasion_rank
 def main(**sampler_options):
     """Fit the model to simulated data."""
     shape = {"n_components": 2, "item_rank": 1, "occasion_rank": 1}
-    data = bo.simulate.three_way_mixture(3000, n_items=3, n_occasions=2, random_seed=1, **shape).data
+    data = bo.simulate.three_way_mixture(
+        3000, n_items=3, n_occasions=2, weights=[7, 3], random_seed=1, **shape
+    ).data
     return pm.sample(model=build(data, **shape), random_seed=1, **sampler_options)
 
 

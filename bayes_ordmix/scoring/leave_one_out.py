@@ -1,6 +1,6 @@
 """Each person's score under a fit to the others, from a located posterior and draws around it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ..inference.calibration import needs_calibration
 from ..inference.location import Location
 from ..inference.modes import ascend
+from ..inference.solutions import Solution
 from ..model.base import MixtureModel
 from ..model.mixtures import FreeDraws
 from ..model.sample import Sample
@@ -21,6 +22,7 @@ from .persons import Groups, random_persons, survey_weights
 MOST_STORED_SCORES = 40_000_000  # draws × persons: 320 MB
 _LEAST_DRAWS, _LEAST_PERSONS = 500, 200
 _LEAST_FOLDS, _CALLS_PER_REFIT = 5, 25
+_WITHIN_REACH = 12.0  # nats by which leaving out a fold can change the order of two solutions
 _CHUNK_VALUES = 1_000_000
 _PERSONS_PER_PARAMETER = 50  # effective ones; with fewer, a heavily weighted person can make a class
 
@@ -81,13 +83,13 @@ class LeaveOneOut:
     @property
     def needs_folds(self) -> bool:
         """Whether importance sampling cannot stand in for leaving out a sampling unit."""
-        data, few = self.groups.data, _PERSONS_PER_PARAMETER * self.model.n_parameters
-        heavy = data.weights is not None and np.ptp(data.weights[data.counts > 0]) > 0
-        return (
-            data.cluster is not None
-            or (heavy and self.model.sample.n_persons < few)
-            or len(self.draws) < LEAST_PARETO_DRAWS
-        )
+        data, n_effective = self.groups.data, self.model.sample.n_persons
+        if data.cluster is not None or len(self.draws) < LEAST_PARETO_DRAWS:
+            return True
+        if data.weights is None or not np.ptp(data.weights[data.counts > 0]):
+            return False
+        few = n_effective < _PERSONS_PER_PARAMETER * self.model.n_parameters
+        return few or self._affordable_refits >= 2 * _LEAST_FOLDS
 
     def _scorer(self, draws: FreeDraws, chosen: np.ndarray, cores: int | None) -> PatternScorer:
         """Return a scorer of some groups; its sample's `pattern_of_row` has an entry for each of them."""
@@ -166,21 +168,34 @@ class LeaveOneOut:
         return int(np.clip(self.budget.seconds / seconds, 2, self.budget.most_refits))
 
     def _refitted(self, folds: list[Fold], n_draws: int) -> tuple[np.ndarray, int]:
-        """Find the mode without each fold, starting from the fit's own, and move the draws with it."""
-        data, mode, fitted = self.groups.data, self.location.mode, self.model.sample
+        """Find the mode without each fold, and average `n_draws` that move with it; with none, score there.
+
+        A refit that could not leave the fit's own solution would keep a class that only its fold supports.
+        So, unless draws are to be moved, it starts from each solution that comes close.
+        """
+        data, fitted, search = self.groups.data, self.model.sample, self.location.search
+        best, solutions = (
+            search.solutions[0],
+            search.solutions[:1] if n_draws else search.within(_WITHIN_REACH),
+        )
         used = self._fitted_pattern >= 0
         masses = (data.counts * survey_weights(data))[used]
         masses *= fitted.n_persons / masses.sum()
 
         def refit(left: Remainder, rows: np.ndarray) -> tuple[np.ndarray, bool]:
             frequencies = np.bincount(self._fitted_pattern[used], masses * left.shares(data)[used])
-            rest = mode.target.on(fitted.part(slice(None), frequencies))
-            moved = ascend(rest, mode.free, mode.whitening, 150, 0.1)[0]
-            draws = FreeDraws(mode.target.layout, self.draws.free + (moved - mode.free))
-            scores = self._scorer(draws, rows, 1).predict(n_draws)[0]
-            return scores, bool(
-                np.linalg.norm(rest(moved)[1] @ mode.whitening) < 1 and np.isfinite(scores).all()
-            )
+            rest = best.mode.target.on(fitted.part(slice(None), frequencies))
+
+            def climb(start: Solution) -> tuple[float, np.ndarray, bool, Solution]:
+                mode, target = start.mode, replace(rest, layout=start.mode.target.layout)
+                free, value, flat = ascend(target, mode.free, mode.whitening, 150, 0.1)
+                flat = flat or bool(np.linalg.norm(target(free)[1] @ mode.whitening) < 1)
+                return value + start.height - mode.value, free, flat, start
+
+            _, free, flat, start = max(map(climb, solutions), key=lambda climbed: climbed[0])
+            moved = self.draws.free + (free - best.mode.free) if start is best else free[None]
+            scores = self._scorer(FreeDraws(start.mode.target.layout, moved), rows, 1).predict(n_draws)[0]
+            return scores, flat and bool(np.isfinite(scores).all())
 
         return cross_validate(data, folds, refit, self.cores)
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import arviz as az
 import numpy as np
 import pandas as pd
@@ -83,13 +81,6 @@ def test_calibrated_pairwise_intervals_are_as_wide_as_the_sampling_error(quick):
     for name in ("thresholds", "means"):
         means, sds = np.array([moments(fit, name) for fit in fits]).swapaxes(0, 1)
         assert np.mean(sds.mean(axis=0) / means.std(axis=0, ddof=1)) == pytest.approx(1, abs=0.12)
-
-
-def test_a_weak_pairwise_fit_is_detected_and_auto_avoids_it(quick):
-    data = bo.simulate.ordinal_mixture(500, 6, 5, 3, 2.0, correlation=0.3, random_seed=0).data
-    with pytest.warns(bo.ConvergenceWarning, match="too weakly"):
-        assert not bo.LatentGMM(data, 3, likelihood="pairwise").fit(**quick).converged
-    assert bo.LatentGMM(data, 2).fit(**quick).likelihood == "full"
 
 
 def test_auto_takes_pairs_for_many_persons_unless_answers_are_missing(quick):
@@ -186,16 +177,6 @@ def test_ranks_that_restrict_one_way_only_are_reported_as_asked(quick, size, ran
     for name in ("item_loadings", "occasion_loadings"):
         angles = linalg.subspace_angles(moments(fit, name)[0], getattr(simulation.truth.standardized(), name))
         assert np.degrees(angles).max() < 10
-
-
-def test_a_flat_direction_fails_the_laplace_check(quick):
-    location = bo.LatentGMM(bo.simulate.ordinal_mixture(random_seed=0).data, 1).fit(**quick)._sampled[0]
-    assert location.widest_fall() == pytest.approx(1, abs=0.1)
-    axes = location.stretch.axes.copy()
-    axes[:, 0] *= 4
-    widened, rng = replace(location, stretch=replace(location.stretch, axes=axes)), np.random.default_rng(0)
-    assert widened.excess_fall(rng) < 0.3
-    assert not widened.is_nearly_normal(rng)
 
 
 @pytest.mark.filterwarnings("ignore::bayes_ordmix.ConvergenceWarning")

@@ -124,9 +124,10 @@ def test_calibration_undoes_the_repeated_counting_of_independent_items():
 
 @pytest.mark.filterwarnings("error::bayes_ordmix.errors.ConvergenceWarning")
 @pytest.mark.parametrize("script", ["latent_gmm.py", "three_way_gmm.py"])
-def test_scripts_find_the_two_equal_classes(script):
+def test_scripts_find_two_unequal_classes(script):
+    """Shares of a half would be found by the prior alone."""
     main = runpy.run_path(str(MODELS / script))["main"]
     options = {"nuts_sampler": "pymc", "progressbar": False, "compute_convergence_checks": False}
     weights = main(draws=10, tune=10, chains=1, nuts={"max_treedepth": 3}, **options).posterior["weights"]
     assert weights.std("draw").min() > 0
-    np.testing.assert_allclose(weights.mean(("chain", "draw")), 0.5, atol=0.1)
+    np.testing.assert_allclose(np.sort(weights.mean(("chain", "draw"))), [0.3, 0.7], atol=0.06)

@@ -50,7 +50,11 @@ def located(model):
 def test_graph_is_the_calibrated_target_and_reports_as_a_fit_does(interpreted, make, options):
     model = make(**options)
     location = located(model)
-    graph, target, stretch = pymc_graph.graph_at(model, location), location.mode.target, location.stretch
+    graph, target, stretch = (
+        pymc_graph.graph_at(model, location),
+        replace(location.mode.target, sampled=True),
+        location.stretch,
+    )
     scales = np.concatenate([graph.rvs_to_transforms[rv].scale.ravel() for rv in graph.free_RVs])
     start, rng = graph.initial_point(), np.random.default_rng(1)
     np.testing.assert_allclose(np.concatenate([own.ravel() for own in start.values()]), 0, atol=1e-9)
@@ -115,6 +119,8 @@ def test_compiled_density_works_in_another_process(small):
 
 
 def test_problems_at_the_mode_are_warned_of(small, monkeypatch):
-    monkeypatch.setattr(pymc_graph, "locate", lambda *_: replace(located(small), problems=["no peak"]))
+    monkeypatch.setattr(
+        pymc_graph, "locate", lambda *_: replace(located(small), problems={"peak": "no peak"})
+    )
     with pytest.warns(bo.ConvergenceWarning, match="no peak"):
         pymc_graph.build(small)

@@ -109,3 +109,16 @@ def test_one_class_gives_the_textbook_survey_mean(table):
 def test_bad_outcomes_are_refused(fit, outcome, message):
     with pytest.raises(bo.InputError, match=message):
         fit.distal(outcome)
+
+
+def test_a_total_of_the_items_gets_its_true_class_means(quick):
+    """The classes overlap, and the total follows the answers within them, so plain BCH would overshoot."""
+    simulation = bo.simulate.ordinal_mixture(
+        4000, 6, 4, 2, 2.0, weights=[3, 2], correlation=0.0, random_classes=True, random_seed=0
+    )
+    fit = bo.LatentGMM(simulation.data, 2, correlations="zero", variances="equal").fit(**quick)
+    slopes = np.sign(np.diff(simulation.truth.means, axis=0))[0]
+    total = simulation.table @ slopes
+    found, expected = fit.distal(total).iloc[:2], total.groupby(simulation.classes).mean().to_numpy()
+    assert (np.abs(found["mean"] - expected) < 3 * found["sd"]).all()
+    assert found["sd"].max() < 0.1 * np.ptp(expected)

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 import bayes_ordmix as bo
-from bayes_ordmix.inference.location import Location
-from bayes_ordmix.selection.choice import choose
+from bayes_ordmix.inference import sampling
+from bayes_ordmix.selection import screening, search
+from bayes_ordmix.selection.rule import preferences
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +36,11 @@ def test_screened_scores_are_those_of_the_fit(choice):
 
 
 def test_folds_stand_in_where_laplace_fails(choice, three_classes, quick, monkeypatch):
-    monkeypatch.setattr(Location, "is_nearly_normal", lambda *_: False)
+    for module in (screening, sampling):
+        monkeypatch.setattr(module, "is_nearly_normal", lambda *_, **__: False)
     with pytest.warns(bo.ConvergenceWarning):
         row = bo.select(three_classes, 3, correlations="zero", variances="equal", **quick).table.iloc[-1]
-    assert row["status"] == "scored by folds"
+    assert row["status"] == "far from normal; scored by folds"
     assert row["elpd"] == pytest.approx(choice.best.loo().elpd, abs=0.5 * row["n_parameters"])
 
 
@@ -71,18 +73,58 @@ def test_ranks_are_searched_on_three_way_data(quick):
     assert chosen.count((3, 2, 1)) >= 3
 
 
+def pick(gain, error, extra_parameters, n_components=(1, 2), effect=1.0, **design):
+    """The rule's choice between a model and a larger one, on 100 persons."""
+    noise, data = np.tile([1.0, -1.0], 50), bo.OrdinalData(pd.DataFrame({"q": [0, 1] * 50}), **design)
+    pointwise = np.array([0 * noise, gain / 100 + error / 10 * noise])
+    return preferences(data, pointwise, n_components, [25, 25 + extra_parameters], effect)[0]
+
+
 def test_the_rule_wants_a_gain_beyond_its_error_and_the_charge():
-    noise, ones = np.tile([1.0, -1.0], 50), np.ones(100)
-
-    def pick(gain, error, extra_parameters):
-        return choose(
-            np.array([0 * noise, gain / 100 + error / 10 * noise]),
-            np.array([5, 5 + extra_parameters]),
-            ones,
-            ones,
-        )
-
     assert [pick(10, 5, 4), pick(10, 12, 4), pick(10, 5, 20)] == [1, 0, 0]
+
+
+def test_the_rule_follows_the_design():
+    assert [pick(10, 5, 10), pick(10, 5, 10, effect=3.0)] == [1, 0]
+    assert [pick(10, 5, 4, cluster=np.arange(100) // 10), pick(10, 5, 4, cluster=np.arange(100) % 10)] == [
+        1,
+        0,
+    ]
+
+
+def test_fewer_parameters_never_buy_more_classes_than_the_leader_has():
+    assert [pick(-4, 5, -4), pick(-4, 5, -4, n_components=(2, 2))] == [0, 1]
+
+
+def test_surplus_classes_show_their_problems(two_classes, quick):
+    table = bo.select(two_classes.data, range(2, 7), correlations="equal", variances="equal", **quick).table
+    assert table.loc[table["chosen"], "status"].item() == "ok"
+    assert table.loc[table["n_components"] > 2, "status"].str.contains("rival solutions").any()
+
+
+def test_a_choice_that_fails_its_checks_gives_way_to_one_as_good(choice, three_classes, quick, monkeypatch):
+    def fails_with_equal_variances(mode, *_):
+        return mode.target.layout.structure.variances != "equal"
+
+    def as_good(*arguments):
+        return [*preferences(*arguments)[:1], *np.flatnonzero(np.array(arguments[2]) == 3)]
+
+    monkeypatch.setattr(sampling, "is_nearly_normal", fails_with_equal_variances)
+    monkeypatch.setattr("bayes_ordmix.selection.contest.preferences", as_good)
+    found = bo.select(three_classes, 3, correlations="zero", **quick)
+    assert found.best.converged
+    assert found.best.model.options["variances"] == "varying"
+    assert found.table.query("n_components == 3")["status"].tolist() == ["far from normal", "ok"]
+    assert "failed its checks (far from normal)" in repr(found)
+
+
+def test_the_search_goes_on_past_its_own_edge_and_says_so_at_the_users(three_classes, quick, monkeypatch):
+    options = {"correlations": "zero", "variances": "equal"} | quick
+    with pytest.warns(bo.DataWarning, match="2 classes, the most that were tried"):
+        assert "more may fit better" in repr(bo.select(three_classes, [1, 2], **options))
+    monkeypatch.setattr(search, "_FIRST_SIZES", range(1, 3))
+    found = bo.select(three_classes, **options)
+    assert (found.best.n_components, found.table["n_components"].max(), found.notes) == (3, 4, ())
 
 
 def test_unknown_options_are_refused(two_classes):

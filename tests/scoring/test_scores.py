@@ -4,11 +4,12 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
-from bayes_ordmix.results.scoring import predict_rows
 from scipy import stats
 
 import bayes_ordmix as bo
-from bayes_ordmix.results import leave_one_out
+from bayes_ordmix.scoring import leave_one_out
+from bayes_ordmix.scoring.folds import Fold
+from bayes_ordmix.scoring.patterns import predict_rows
 
 SIMPLE = {"correlations": "equal", "variances": "equal"}
 
@@ -68,20 +69,80 @@ def test_penalties_match_brute_force_leave_one_out(quick, likelihood):
 
 
 def test_refits_agree_with_importance_sampling_where_that_is_sound(nuts_fit):
-    rows = np.arange(6)
-    refitted = nuts_fit._leave_one_out._by_refits(rows, np.ones(6))
-    np.testing.assert_allclose(refitted, nuts_fit.loo().elpd_i[rows], atol=0.03)
+    scoring = nuts_fit._leave_one_out
+    groups = scoring.groups.of_row[:6]
+    refitted, n_failed = scoring._refitted(
+        [Fold(np.array([group]), np.ones(1, int)) for group in groups], 500
+    )
+    np.testing.assert_allclose(refitted[groups], nuts_fit.loo().elpd_i[:6], atol=0.03)
+    assert n_failed == 0
 
 
-def test_a_lone_outlier_is_scored_by_a_refit():
+def test_a_lone_outlier_is_scored_by_a_refit_and_its_pareto_k_stays_visible():
     """With one item the posterior is Dirichlet, so leaving out a category's only person has a closed form."""
     answers = pd.DataFrame({"q": [0] * 150 + [1] * 149 + [2]})
-    fit = bo.LatentGMM(answers, 1).fit(random_seed=0, progressbar=False)
-    assert float(fit._leave_one_out._by_refits(np.array([299]), np.ones(1))[0]) == pytest.approx(
-        np.log(1 / 302), abs=0.25
-    )
-    assert float(fit.loo().elpd_i[-1]) == pytest.approx(np.log(1 / 302), abs=0.4)
-    assert not fit.loo().warning
+    fit = bo.LatentGMM(answers, 1).fit(draws=100, random_seed=0, progressbar=False)
+    loo = fit.loo()
+    assert float(loo.elpd_i[-1]) == pytest.approx(np.log(1 / 302), abs=0.3)
+    assert loo.pareto_k[-1] > loo.good_k > loo.pareto_k[:-1].max()
+    assert loo.warning
+    assert "1 k > 0.62, refitted" in str(loo)
+    assert bo.compare({"fit": fit})["diag_elpd"].item().startswith("1 k > 0.62")
+
+
+def test_failed_refits_are_reported(two_classes, quick, monkeypatch):
+    data = bo.OrdinalData(two_classes.table, cluster=np.arange(600) % 6)
+    fit = bo.LatentGMM(data, 1).fit(**quick)
+    monkeypatch.setattr(leave_one_out, "ascend", lambda target, free, *_: (free + 0.3, 0.0, False))
+    with pytest.warns(bo.ConvergenceWarning, match="6 of the 6 refits"):
+        assert fit.loo().warning
+    with pytest.warns(bo.ConvergenceWarning, match="6 of the 6 refits"):
+        assert bo.compare({"fit": fit})["diag_elpd"].item() == "6 of 6 refits failed"
+
+
+def test_kfold_reports_refits_that_do_not_converge(nuts_fit):
+    with pytest.warns(bo.ConvergenceWarning):
+        short = nuts_fit.model.fit(draws=20, random_seed=0, progressbar=False)
+    with pytest.warns(bo.ConvergenceWarning, match="2 of the 2 refits"):
+        assert short.kfold(2).warning
+
+
+@pytest.mark.parametrize(("draws", "chains"), [(4, 1), (5, 4), (7, 4)])
+def test_very_few_draws_still_give_the_score(nuts_fit, quick, draws, chains):
+    loo = nuts_fit.model.fit(**quick, draws=draws, chains=chains).loo()
+    assert loo.elpd == pytest.approx(nuts_fit.loo().elpd, abs=0.5 * nuts_fit.model.n_parameters)
+
+
+def test_thinned_draws_have_the_efficiency_of_what_is_kept(nuts_fit, monkeypatch):
+    seen = []
+    monkeypatch.setattr(leave_one_out, "MOST_STORED_SCORES", 700 * len(nuts_fit.model.sample.codes))
+    monkeypatch.setattr(leave_one_out.LeaveOneOut, "by_importance", lambda _, r_eff: seen.append(r_eff) or {})
+    fit = nuts_fit.model.fit(random_seed=0, progressbar=False)
+    assert fit._scores == {}
+    kept = fit.posterior.sel(draw=fit.idata["log_likelihood"]["draw"])
+    assert kept.sizes["draw"] <= fit.posterior.sizes["draw"] / 2
+    sizes = np.concatenate([values.to_numpy().ravel() for values in az.ess(kept, method="mean").values()])
+    assert seen == [pytest.approx(sizes.mean() / (4 * kept.sizes["draw"]))]
+
+
+def test_arviz_raises_where_it_would_disagree(fits, two_classes, quick, tmp_path):
+    weighted = bo.OrdinalData(two_classes.table, weights=np.linspace(1, 3, 600))
+    fits["pairwise"].save(tmp_path / "fit.nc")
+    for fit in (fits["pairwise"], bo.load(tmp_path / "fit.nc"), bo.LatentGMM(weighted, 1).fit(**quick)):
+        with pytest.raises(TypeError, match=r"use fit.loo\(\)"):
+            az.loo(fit.idata)
+        with pytest.raises(TypeError):
+            az.compare({"a": fit.idata, "b": fits["full"].idata})
+        assert fit.idata["log_likelihood"]["responses"].sizes["person"] == 600
+
+
+def test_the_comparison_is_arvizs(fits):
+    ours = bo.compare(fits)
+    theirs = az.compare({name: fit.loo() for name, fit in fits.items()}, round_to="none")
+    assert list(ours) == list(theirs)
+    numbers = ours.select_dtypes("number").columns
+    pd.testing.assert_frame_equal(ours[numbers], theirs[numbers], atol=0.01, rtol=0)
+    assert ours["diag_diff"].tolist() == theirs["diag_diff"].tolist()
 
 
 def test_a_subsample_estimates_loo_within_its_stated_error(quick, monkeypatch):
@@ -92,6 +153,20 @@ def test_a_subsample_estimates_loo_within_its_stated_error(quick, monkeypatch):
     assert part.subsample_size < 1000
     assert part.n_data_points == 3000
     assert abs(part.elpd - whole.elpd) < 4 * part.subsampling_se
+    assert np.array_equal(np.flatnonzero(np.isfinite(part.pareto_k)), part.loo_subsample_observations)
+
+
+def test_compare_carries_the_subsampling_error_as_arviz_does(quick, monkeypatch):
+    data = bo.simulate.ordinal_mixture(3000, 8, random_seed=0).data
+    monkeypatch.setattr(leave_one_out, "MOST_STORED_SCORES", 300_000)
+    fits = {size: bo.LatentGMM(data, size, correlations="zero").fit(**quick) for size in (2, 3)}
+    ours, theirs = bo.compare(fits), az.compare({k: fit.loo() for k, fit in fits.items()}, round_to="none")
+    assert ours.loc[2, "subsampling_dse"] > 0
+    for column in ("elpd", "elpd_diff", "subsampling_dse"):
+        np.testing.assert_allclose(ours[column], theirs[column], rtol=1e-6)
+    np.testing.assert_allclose(ours["dse"], theirs["dse"], rtol=0.02)
+    with pytest.raises(TypeError, match="use fit.loo"):
+        az.loo(fits[2].idata)
 
 
 @pytest.mark.parametrize("ic", ["loo", "waic"])
