@@ -1,10 +1,10 @@
 """The options that say how a file is to be read, and the reading."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from .values import by_item, column_list
+from .values import by_item, column_list, text_list
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +20,23 @@ _ONE_COLUMN = {
 }
 
 
+def add_file_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("file", "Needed only where the file itself does not tell.")
+    group.add_argument("--sheet", metavar="NAME", help="the sheet of an Excel file (default: the first)")
+    group.add_argument("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
+    group.add_argument("--header", action=BooleanOptionalAction, help="whether there is a row of names")
+    group.add_argument("--names", type=text_list, metavar="LIST", help="names for all columns, in order")
+    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
+
+
+def read_file(args: Namespace) -> "pd.DataFrame":
+    """Return all columns of the file."""
+    from ..data import read_table
+
+    keywords = ("sheet", "encoding", "header", "names", "decimal")
+    return read_table(args.file, **{name: getattr(args, name) for name in keywords}).rename(columns=str)
+
+
 def add_data_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group(
         "data", "Lists have commas between their values. In COLUMNS, first:last is a range of neighbours."
@@ -32,35 +49,52 @@ def add_data_options(parser: ArgumentParser) -> None:
     group.add_argument("--id", **columns, help="the column or columns that identify a person")
     for name, meaning in _ONE_COLUMN.items():
         group.add_argument(f"--{name}", metavar="COLUMN", help=meaning)
-    group.add_argument("--covariates", **columns, help="predictors of class membership")
+    group.add_argument(
+        "--wide",
+        nargs="?",
+        const=True,
+        metavar="PATTERN",
+        help="a panel with columns named like '{item}_t{occasion}' (default: split at the last _ . or -)",
+    )
+    group.add_argument("--occasions", type=text_list, metavar="LIST", help="the occasions from first to last")
+    group.add_argument("--covariates", **columns, help="predictors of class; x@1 is x on occasion 1")
     group.add_argument(
         "--drop-bad-keys", action="store_true", help="leave out rows with a blank or repeated id and occasion"
     )
+    add_file_options(parser)
 
 
-def read_data(args: Namespace) -> tuple["OrdinalData", "pd.DataFrame | None"]:
-    """Return the answers and the covariates in the file."""
-    from ..data import OrdinalData, read_table
+def read_data(args: Namespace) -> tuple["OrdinalData", list[str] | None]:
+    """Return the answers in the file, and the names of the covariates among their other columns."""
+    from ..data import OrdinalData
     from ..data.messages import listing
+    from ..data.notes import Notes
+    from ..data.other_columns import stem_of
+    from ..data.wide import split_names
 
-    table = read_table(args.file).rename(columns=str)
+    table = read_file(args)
     columns = list(table.columns)
     items, ids, covariates = (column_list(texts, columns) for texts in (args.items, args.id, args.covariates))
-    roles = {name: getattr(args, name) for name in _ONE_COLUMN}
-    if absent := [name for name in covariates if name not in columns]:
+    if args.wide:
+        cells = split_names(columns, args.wide, None, args.occasions)
+        items = list(dict.fromkeys(cells[name][0] if name in cells else name for name in items))
+        columns += dict.fromkeys(item for item, _ in cells.values())
+    sources = [name if name in columns else stem_of(name) for name in covariates]
+    if absent := [name for name in sources if name not in columns]:
         raise InputError(f"--covariates names {listing(absent)}, not among the columns ({listing(columns)}).")
     if twice := [name for name in covariates if name in (*items, *ids) or covariates.count(name) > 1]:
         raise InputError(
             f"{listing(twice[:1])} is named twice in --covariates, --items and --id. Name it once."
         )
-    answers = table.drop(columns=[name for name in covariates if name not in roles.values()])
     data = OrdinalData(
-        answers,
+        Notes(not_items=sources).attached_to(table),
         items or None,
         id=ids or None,
-        categories=by_item("--categories", args.categories, list(answers.columns), additive=False),
-        missing=by_item("--missing", args.missing, list(answers.columns), additive=True),
+        wide=args.wide,
+        occasions=args.occasions,
+        categories=by_item("--categories", args.categories, columns),
+        missing=by_item("--missing", args.missing, columns),
         drop_bad_keys=args.drop_bad_keys,
-        **roles,
+        **{name: getattr(args, name) for name in _ONE_COLUMN},
     )
-    return data, table[covariates] if covariates else None
+    return data, covariates or None

@@ -59,9 +59,11 @@ def model_text(fit: "BayesianFit") -> str:
 
 def show_classes(fit: "BayesianFit") -> None:
     """Print the class sizes and profiles, and the effects of any covariates."""
-    entropy = [f"Entropy: {fit.entropy():.2f}"] if fit.n_components > 1 else []
+    from ..data.description import unclassified
+
+    notes = [unclassified(fit.data), f"Entropy: {fit.entropy():.2f}" if fit.n_components > 1 else ""]
     sizes = fit.class_sizes().rename_axis("class").reset_index().rename(columns={"mean": "share"})
-    show("Class sizes, with 90% intervals", table_text(sizes, 3, index=False), *entropy)
+    show("Class sizes, with 90% intervals", table_text(sizes, 3, index=False), *filter(None, notes))
     scores = fit.expected_scores()["mean"]
     profiles = scores.unstack("component").reindex(scores.index.droplevel("component").unique())
     labels = {item: f"{item} {shorten(label, 40)}" for item, label in fit.data.item_labels.items()}

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from .data_options import add_file_options, read_file
 from .folder import refuse_to_replace
 
 if TYPE_CHECKING:
@@ -25,17 +26,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="CSV", help="the file to write (default: standard output)"
     )
+    add_file_options(parser)
 
 
 def run(args: Namespace) -> None:
-    from ..data import read_table
     from ..results.export import write_table
     from ..storage import load
 
     if args.out:
         for source in (args.fit, args.file):
             refuse_to_replace(source.expanduser(), [args.out.expanduser()])
-    table = class_table(load(args.fit), read_table(args.file))
+    table = class_table(load(args.fit), read_file(args))
     if args.out:
         write_table(table, args.out)
         print(f"Wrote the classes of {len(table):,} rows to {args.out}.")
@@ -49,9 +50,9 @@ def class_table(fit: "Fit", new: Any = None) -> "pd.DataFrame":
     """Return each row's likeliest class, class probabilities and score, by id or else by row number."""
     import pandas as pd
 
-    index, scores, probabilities = fit._predict(new)  # one pass gives both
+    index, scores, probabilities, classes = fit._predict(new)  # one pass gives all
     table = pd.DataFrame(probabilities, index).add_prefix("probability_").assign(log_probability=scores)
-    table.insert(0, "class", probabilities.argmax(axis=1))
+    table.insert(0, "class", pd.arrays.IntegerArray(classes, classes < 0))
     if not any(table.index.names):
         table.index = pd.RangeIndex(1, len(table) + 1, name="row")
     return table

@@ -60,26 +60,16 @@ def column_list(texts: Sequence[str], columns: Sequence[str]) -> list[str]:
     return names
 
 
-def by_item(
-    option: str, texts: Sequence[str], columns: Sequence[str], *, additive: bool
-) -> list[str] | dict[str, list[str]] | None:
-    """Read a repeated option whose values are ``LIST`` for all items, or ``ITEM=LIST``.
-
-    An item's own list is added to the common one if `additive`, and otherwise takes its place.
-    """
-    common: list[str] = []
-    own: dict[str, list[str]] = {}
+def by_item(option: str, texts: Sequence[str], columns: Sequence[str]) -> dict[str | None, list[str]] | None:
+    """Read a repeated option whose values are ``ITEM=LIST``, or ``LIST`` for all items, under the key None."""
+    lists: dict[str | None, list[str]] = {}
     for text in texts:
-        if item := max((name for name in columns if text.startswith(f"{name}=")), key=len, default=None):
-            own.setdefault(item, []).extend(text_list(text[len(item) + 1 :]))
-        elif unknown := re.match(r'([^",=]*)=', text):
+        item = max((name for name in columns if text.startswith(f"{name}=")), key=len, default=None)
+        if item is None and (unknown := re.match(r'([^",=]*)=', text)):
             raise InputError(
                 f"{option} names the item {unknown[1]!r}, and the file has no such column. Correct it, or, "
                 "if the equals sign is part of a label, put that label in double quotes."
             )
-        else:
-            common += text_list(text)
-    if not own:
-        return common or None
-    for_all = dict.fromkeys(columns, common) if common else {}
-    return for_all | {item: common + values if additive else values for item, values in own.items()}
+        if values := text_list(text if item is None else text[len(item) + 1 :]):
+            lists.setdefault(item, []).extend(values)
+    return lists or None

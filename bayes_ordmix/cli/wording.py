@@ -8,14 +8,15 @@ from .values import joined
 
 _KEYWORDS = (
     "items|id|occasion|categories|missing|counts|weights|cluster|strata|drop_bad_keys|covariates|"
+    "occasions|wide|sheet|encoding|header|names|decimal|"
     "n_components|correlations|variances|likelihood|method|item_rank|occasion_rank|cores"
 )
 _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_VALUE = rf"""\[(?:{_TEXT}|[^]'"])*]|\{{(?:{_TEXT}|[^}}'"])*}}|{_TEXT}|True|-?\d+|\.\.\."""
+_VALUE = rf"""\[(?:{_TEXT}|[^]'"])*]|\{{(?:{_TEXT}|[^}}'"])*}}|{_TEXT}|True|False|-?\d+|\.\.\."""
 # Quoted text is matched too, so that a user's label such as 'id=3' is passed over.
 _MENTION = re.compile(rf"(?<![\w-])(?:({_KEYWORDS})=({_VALUE})?|{_TEXT})")
 _PYTHON_ONLY = {
-    ", or pass a DataFrame": "",
+    ", or pass its values": "",
     "Build the data with": "Give",
     "when building the data to fit": "when fitting",
     " or covariance='EII'": "",
@@ -34,6 +35,8 @@ def as_options(message: str) -> str:
 
 def _option(keyword: str, literal: str | None) -> str:
     option = "--" + keyword.removeprefix("n_").replace("_", "-")
+    if literal == "False":
+        return option.replace("--", "--no-")
     if literal in (None, "True", "...", "[...]"):
         return option
     try:
@@ -41,7 +44,7 @@ def _option(keyword: str, literal: str | None) -> str:
     except (ValueError, SyntaxError):  # a pattern, such as {item: [...]}
         return f"{option} ITEM=..."
     if isinstance(value, dict):
-        texts = [f"{item}={_list(own)}" for item, own in value.items()]
+        texts = [f"{item}={_list(labels)}" for item, labels in value.items()]
     else:
         texts = [_list(value) if isinstance(value, list) else str(value)]
     return " ".join(f"{option} {shlex.quote(text)}" for text in texts)

@@ -18,6 +18,7 @@ type Key = int | float | str
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 # "2 Quite well", "(2) Often" and "2 = often", but not the range "2-3 times".
 _NUMBERED_LABEL = re.compile(r"[(\[]?([-+]?\d+)[\s.):=\]_–-]+(?!to \d|or \d)[^\W\d_].*")
+_LIMESURVEY_CODE = re.compile(r"ao?(\d{1,2})")  # A1 or AO01
 _MOST_SPELLINGS = 1000  # fits int16, and no ordinal item comes near it
 
 
@@ -51,7 +52,7 @@ def number_in(label: Label) -> int | float | None:
     key = key_of(label)
     if not isinstance(key, str):
         return key
-    match = _NUMBERED_LABEL.fullmatch(key)
+    match = _NUMBERED_LABEL.fullmatch(key) or _LIMESURVEY_CODE.fullmatch(key)
     return int(match[1]) if match else None
 
 

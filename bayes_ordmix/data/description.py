@@ -4,12 +4,44 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .messages import warn
+from .messages import listing, warn
 
 if TYPE_CHECKING:
     from .ordinal import OrdinalData
 
 _ITEMS_IN_REPR = 40
+
+
+def blank_rows(data: "OrdinalData") -> np.ndarray:
+    """Which rows have no answer at all."""
+    return data.codes.max(axis=1) < 0
+
+
+def n_blank(data: "OrdinalData") -> int:
+    """How many persons gave no answer at all."""
+    return int(data.counts[blank_rows(data)].sum())
+
+
+def unclassified(data: "OrdinalData") -> str:
+    """A sentence on the persons who are in no class, if there are any."""
+    return f"In no class, having given no answer: {blank:,} persons." if (blank := n_blank(data)) else ""
+
+
+def empty_variables(data: "OrdinalData") -> np.ndarray:
+    """Which variables nobody answered: items that were not asked on an occasion."""
+    counted = data.counts > 0 if data.weights is None else data.counts * data.weights > 0
+    return data.codes.max(axis=0, where=counted[:, None], initial=-1) < 0
+
+
+def _empty_names(data: "OrdinalData") -> list[str]:
+    return [name for name, empty in zip(data.variables, empty_variables(data), strict=True) if empty]
+
+
+def warn_of_empty_variables(data: "OrdinalData") -> None:
+    if empty := _empty_names(data):
+        warn(
+            f"Nobody answered {listing(empty)} (item@occasion). The tables and plots give no estimate there."
+        )
 
 
 def overview(data: "OrdinalData") -> str:
@@ -21,8 +53,10 @@ def overview(data: "OrdinalData") -> str:
     notes += ["survey weights"] if data.weights is not None else []
     for name, groups in (("clusters", data.cluster), ("strata", data.strata)):
         notes += [] if groups is None else [f"{len(np.unique(groups)):,} {name}"]
-    if blank := data.counts[(data.codes < 0).all(axis=1)].sum():
+    if blank := n_blank(data):
         notes.append(f"{blank:,} persons with no answer")
+    if empty := _empty_names(data):
+        notes.append(f"nobody answered {listing(empty)}")
     table = data.describe().iloc[:_ITEMS_IN_REPR]
     width = max(map(len, ["item", *table.index]))
     lines = ["; ".join([size, *notes]), f"{'item':<{width}}   answered    missing  categories"]

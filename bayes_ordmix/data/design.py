@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from .cells import doubt_about_marks
 from .messages import listing
 
 _MOST_PERSONS = 2**53  # counts stay exact as floats
@@ -47,6 +48,8 @@ def group_numbers(column: pd.Series, role: str, within: np.ndarray | None = None
 
 
 def _amounts(column: pd.Series, role: str) -> np.ndarray:
+    if doubt := doubt_about_marks(column):
+        raise InputError(doubt)
     amounts = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     _refuse(column, ~np.isfinite(amounts) | (amounts < 0), role, "Give every person a number, zero or more")
     amounts = np.where(amounts < 1e-70, 0.0, amounts)  # pandas reads SAS zeros as 5.4e-79

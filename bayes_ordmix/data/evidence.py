@@ -8,7 +8,9 @@ import numpy as np
 from ..errors import InputError
 from .answers import Answers, Key, Label, as_label, key_of, number_in
 from .messages import listing
-from .scale import is_missing
+from .notes import ValueLabels
+from .other_columns import stem_of
+from .scale import codes_by_label, is_missing, with_their_labels
 
 
 @dataclass
@@ -21,7 +23,7 @@ class Evidence:
     declared: list[Label] | None
     missing: list[Label]
     file_codes: dict[Key, float]
-    value_labels: dict[float, str]
+    value_labels: ValueLabels
 
     @classmethod
     def gather(
@@ -30,21 +32,19 @@ class Evidence:
         counts: np.ndarray | None,
         declared: list[Label] | None,
         missing: list[Label],
-        value_labels: dict[float, str],
+        value_labels: ValueLabels,
     ) -> "Evidence":
-        file_codes = {key_of(label): code for code, label in value_labels.items()}
-        # A missing code and its label stand for each other.
-        missing = missing + [
-            name
-            for code, label in value_labels.items()
-            if is_missing(label, missing, code)
-            for name in (code, label)
-            if name not in missing
-        ]
+        file_codes, missing = codes_by_label(value_labels), with_their_labels(missing, value_labels)
+        letters = {key_of(label): code for code, label in value_labels.items() if isinstance(code, str)}
+        declared = declared and [letters.get(key_of(label), label) for label in declared]
         tally = dict(zip(answers.labels, answers.tally(counts).tolist(), strict=True))
         tally = {label: persons for label, persons in tally.items() if not is_missing(label, missing)}
         order = answers.order and [label for label in answers.order if not is_missing(label, missing)]
         return cls(answers.item, tally, order, declared, missing, file_codes, value_labels)
+
+    def name_of(self, label: Label) -> Label:
+        """The file's label for a code, if it has one."""
+        return self.value_labels.get(label, label)
 
     def numbers(self, labels: list[Label]) -> list[float] | None:
         """A different number for each label, if they have them."""
@@ -64,17 +64,23 @@ class Evidence:
         return dict(sorted(zip(numbers, self.tally.values(), strict=True)))
 
 
-def per_item(option: Any, name: str, items: list[str], columns: list[str]) -> dict[str, list[Label]]:
-    """`categories=` or `missing=`, one list for all items or a dict of lists, as a dict of lists."""
+def per_item(option: Any, name: str, items: list[str], columns: list[str]) -> dict[str | None, list[Label]]:
+    """`categories=` or `missing=`, one list for all items or a dict of lists, as a dict of lists.
+
+    The list for all items has the key None.
+    """
     if option is None:
         return {}
-    given = option if isinstance(option, dict) else dict.fromkeys(items, option)
-    if unknown := [item for item in given if str(item) not in items and str(item) not in columns]:
+    given = option if isinstance(option, dict) else {None: option}
+    known = {*items, *columns, *map(stem_of, columns)}
+    if unknown := [item for item in given if item is not None and str(item) not in known]:
         raise InputError(f"{name}= names {listing(unknown)}, not among the items ({listing(items)}).")
-    lists = {}
+    lists: dict[str | None, list[Label]] = {}
     for item, values in given.items():
         if name == "categories" and (isinstance(values, set | frozenset | str) or not np.iterable(values)):
             raise InputError(f"categories= needs a list from lowest to highest, not {values!r}.")
         several = np.iterable(values) and not isinstance(values, str)
-        lists[str(item)] = [as_label(value) for value in (values if several else [values])]
+        lists[None if item is None else str(item)] = [
+            as_label(value) for value in (values if several else [values])
+        ]
     return lists

@@ -1,26 +1,37 @@
-"""Read survey files through pandas and pyreadstat."""
+"""Read survey files of any supported kind."""
 
-import csv
-import re
 import zipfile
-from itertools import islice
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from xlrd import XLRDError
+from xlrd.compdoc import CompDocError
 
 from ..errors import InputError
-from .answers import as_label, key_of, tidy_number
-from .messages import listing, warn
+from .cells import MARKS
+from .decoding import checked_encoding
+from .grids import ReadOptions, read_excel, read_text
+from .labelled import READSTAT_READERS, read_parquet, read_rds, read_readstat
+from .layout import as_names
 from .ordinal import OrdinalData
 
-# pandas' own list also has "None", which is the lowest answer of many scales.
-_BLANKS = ["", " ", ".", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NULL", "null", "#N/A", "#NULL!"]
-_SEPARATORS = ",;\t|"
-_LINES_TO_INSPECT = 50
-# "1,234" is no evidence of a decimal comma: it may be a thousand.
-_DECIMAL_COMMA = re.compile(r" *-?(0,\d+|\d+,(\d{1,2}|\d{4,})|\d{4,},\d+) *")
+_READERS = {
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".dat"], read_text),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls"], read_excel),
+    **dict.fromkeys(READSTAT_READERS, read_readstat),
+    ".rds": read_rds,
+    ".parquet": read_parquet,
+}
+_KEYWORDS_OF = {
+    read_text: {"encoding", "header", "names", "decimal"},
+    read_excel: {"sheet", "header", "names", "decimal"},
+    read_readstat: {"encoding"},
+    read_rds: {"encoding"},
+    read_parquet: set(),
+}
 
 
 def read(path: str | PathLike[str], items: Any = None, **options: Any) -> OrdinalData:
@@ -33,26 +44,46 @@ def read(path: str | PathLike[str], items: Any = None, **options: Any) -> Ordina
     items : list, optional
         The columns that hold answers; by default all that have no other role.
     **options
-        The keywords of `OrdinalData`: ``id``, ``occasion``, ``categories``, ``missing``, ``counts``,
-        ``weights``, ``cluster``, ``strata`` and ``drop_bad_keys``.
+        The keywords of `read_table` and of `OrdinalData`.
     """
-    return OrdinalData(read_table(path), items, **options)
+    reading = {each.name: options.pop(each.name) for each in fields(ReadOptions) if each.name in options}
+    return OrdinalData(read_table(path, **reading), items, **options)
 
 
-def read_table(path: str | PathLike[str]) -> pd.DataFrame:
+def read_table(
+    path: str | PathLike[str],
+    *,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    header: bool | None = None,
+    names: Any = None,
+    decimal: str | None = None,
+) -> pd.DataFrame:
     """Read all columns of a file, without checking them.
 
     Parameters
     ----------
     path : path
-        UTF-8 text (.csv, .tsv, .txt), Excel's first sheet (.xlsx), SPSS (.sav, .zsav), Stata (.dta),
-        SAS transport (.xpt) or Parquet (.parquet).
+        Text (.csv, .tsv, .txt, .dat), Excel (.xlsx, .xlsm, .xls), SPSS (.sav, .zsav, .por), Stata (.dta),
+        SAS (.sas7bdat, .xpt), R (.rds) or Parquet (.parquet).
+    encoding : str, optional
+        Needed for text that is not UTF-8, UTF-16 or Windows-1252.
+    sheet : str, optional
+        The name of an Excel sheet; by default the first.
+    header : bool, optional
+        Whether a text file or sheet has a row of names; by default its first rows tell. Without one, the
+        columns are ``V1``, ``V2`` and so on.
+    names : list of str, optional
+        Names for all columns of a text file or sheet, in place of any that it has.
+    decimal : {".", ","}, optional
+        The decimal mark, for a file whose numbers leave it in doubt.
 
     Returns
     -------
     DataFrame
-        The file's declared missing codes are NaN. A column whose values all have labels is an ordered
-        categorical. ``attrs`` holds the ``value_labels`` and ``item_labels``, which `OrdinalData` uses.
+        The file's declared missing codes are NaN. A column whose values all have different labels is an
+        ordered categorical. ``attrs`` holds any ``value_labels`` and ``item_labels``, which `OrdinalData`
+        uses.
     """
     path = Path(path).expanduser()
     if not path.is_file():
@@ -60,139 +91,27 @@ def read_table(path: str | PathLike[str]) -> pd.DataFrame:
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
         raise InputError(f"Cannot read {path.name!r}: save it as one of {', '.join(_READERS)}.")
+    if decimal not in (None, *MARKS):
+        raise InputError(f"decimal={decimal!r} is no decimal mark. Give '.' or ','.")
+    if header is not None and not isinstance(header, bool):
+        raise InputError(f"header={header!r} cannot be used. Give True or False; title rows are skipped.")
+    options = ReadOptions(
+        encoding and checked_encoding(encoding), sheet, header, as_names(names) or None, decimal
+    )
+    for keyword, value in vars(options).items():
+        if value is not None and keyword not in _KEYWORDS_OF[reader]:
+            raise InputError(f"{keyword}= does not apply to a {path.suffix} file. Leave it out.")
     try:
-        return reader(path)
+        return reader(path, options)
     except InputError:
         raise
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path.name!r} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    except (ValueError, OSError, KeyError, csv.Error, zipfile.BadZipFile) as error:
-        raise _unreadable(path, error) from error
-
-
-def _unreadable(path: Path, error: Exception) -> InputError:
-    cause = " ".join(str(error).split())
-    return InputError(
-        f"Cannot read {path.name!r} as a {path.suffix} file ({cause}). Check it or export it again."
-    )
-
-
-def _read_text(path: Path) -> pd.DataFrame:
-    with path.open(encoding="utf-8-sig") as file:
-        lines = list(islice(file, _LINES_TO_INSPECT))
-    separator = max(_SEPARATORS, key=lambda mark: _typical_width(list(csv.reader(lines, delimiter=mark))))
-    rows = list(csv.reader(lines, delimiter=separator))
-    header = _header_row(path, rows)
-    commas = separator != "," and any(_DECIMAL_COMMA.fullmatch(cell) for row in rows for cell in row)
-    # Read as numbers, ids such as 007 would lose their zeros.
-    padded = {
-        n: str for row in rows[header + 1 :] for n, cell in enumerate(row) if re.fullmatch(r"0\d+", cell)
-    }
-    with path.open(encoding="utf-8-sig") as file:
-        table = pd.read_csv(
-            file,
-            skiprows=header,
-            sep=separator,
-            decimal="," if commas else ".",
-            dtype=padded,
-            keep_default_na=False,
-            na_values=_BLANKS,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    return _tidied(path, table, rows[header])
-
-
-def _typical_width(rows: list[list[str]]) -> int:
-    widths = sorted(len(row) for row in rows if row)
-    return widths[len(widths) // 2] if widths else 0
-
-
-def _read_excel(path: Path) -> pd.DataFrame:
-    with pd.ExcelFile(path, engine="openpyxl") as book:
-        top = pd.read_excel(book, header=None, nrows=_LINES_TO_INSPECT, dtype=str, na_filter=False)
-        rows = top.fillna("#N/A").to_numpy().tolist()  # cells with a formula's error
-        if len(book.sheet_names) > 1:
-            warn(
-                f"{path.name!r} has the sheets {listing(book.sheet_names)}, and only the first is read. "
-                "Put the answers on that one."
-            )
-        header = _header_row(path, rows)
-        table = pd.read_excel(book, skiprows=header, keep_default_na=False, na_values=_BLANKS)
-    return _tidied(path, table, rows[header])
-
-
-def _header_row(path: Path, rows: list[list[str]]) -> int:
-    """The first row that fills most of the table's width: titles and notes above it do not."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    if not any(filled):
-        raise InputError(f"{path.name!r} is empty. It needs a row of column names, then the answers.")
-    widest = max(filled)
-    header = next(number for number, cells in enumerate(filled) if 2 * cells > widest or cells == widest)
-    names = [as_label(cell) for cell in rows[header] if cell.strip()]
-    repeats = len(set(names)) < len(names)
-    if repeats and not any(isinstance(name, str) and name not in _BLANKS for name in names):
+    except UnicodeError as error:
         raise InputError(
-            f"Row {header + 1} of {path.name!r} holds answers ({listing(names, 5)}), not column names. "
-            "Add a row of names above it."
-        )
-    if repeats:
-        twice = [name for name in dict.fromkeys(names) if names.count(name) > 1]
+            f"The text of {path.name!r} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Name its "
+            "encoding, as in encoding='cp1251', or save it as UTF-8."
+        ) from error
+    except (ValueError, OSError, KeyError, EOFError, zipfile.BadZipFile, XLRDError, CompDocError) as error:
+        cause = " ".join(str(error).split())
         raise InputError(
-            f"The header of {path.name!r} (row {header + 1}) repeats {listing(twice)}. Rename one."
-        )
-    return header
-
-
-def _tidied(path: Path, table: pd.DataFrame, header: list[str]) -> pd.DataFrame:
-    """Without the empty margins that spreadsheets leave, and without spaces around the names."""
-    if not table.index.equals(pd.RangeIndex(len(table))):
-        raise InputError(
-            f"The rows of {path.name!r} have more cells than its header ({listing(header, 5)}). Give every "
-            "column a name, and remove any title above the header."
-        )
-    margins = [name for name in table if str(name).startswith("Unnamed: ") and table[name].isna().all()]
-    return table.drop(columns=margins).rename(columns=lambda name: str(name).strip())
-
-
-def _read_labelled(path: Path) -> pd.DataFrame:
-    import pyreadstat
-
-    read_file: Any = {".dta": pyreadstat.read_dta, ".xpt": pyreadstat.read_xport}.get(
-        path.suffix.lower(), pyreadstat.read_sav
-    )
-    try:
-        table, meta = read_file(path)
-        # Only this mode reports which of the labelled codes are declared missing.
-        spss = read_file is pyreadstat.read_sav
-        ranges = read_file(path, metadataonly=True, user_missing=True)[1].missing_ranges if spss else {}
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-        raise _unreadable(path, error) from error
-
-    value_labels = {}
-    for name, labels in meta.variable_value_labels.items():
-        if meta.readstat_variable_types[name] == "string":
-            continue
-        names = {
-            tidy_number(code): " ".join(label.split())
-            for code, label in labels.items()
-            if not isinstance(code, str)  # Stata's missing codes .a to .z
-            and not any(span["lo"] <= code <= span["hi"] for span in ranges.get(name, []))
-        }
-        names = {code: names[code] for code in sorted(names) if isinstance(as_label(names[code]), str)}
-        if not names or len(set(map(key_of, names.values()))) < len(names):
-            continue
-        value_labels[name] = names
-        if table[name].dropna().isin(list(names)).all():
-            table[name] = pd.Categorical(table[name].map(names), list(names.values()), ordered=True)
-    item_labels = {name: label for name, label in meta.column_names_to_labels.items() if label}
-    table.attrs = {"value_labels": value_labels, "item_labels": item_labels}
-    return table
-
-
-_READERS = {
-    **dict.fromkeys([".csv", ".tsv", ".txt"], _read_text),
-    ".xlsx": _read_excel,
-    **dict.fromkeys([".sav", ".zsav", ".dta", ".xpt"], _read_labelled),
-    ".parquet": pd.read_parquet,
-}
+            f"Cannot read {path.name!r} as a {path.suffix} file ({cause}). Check it or export it again."
+        ) from error

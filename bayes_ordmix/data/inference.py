@@ -7,10 +7,11 @@ from ..limits import MAX_CATEGORIES
 from .answers import Label, key_of
 from .evidence import Evidence
 from .messages import listing, warn
+from .misorder import refuse_misordered_labels
 from .refusals import check_variety, no_order, refuse_measurements, refuse_non_answers, refuse_strays
 from .scale import Scale, is_missing
 from .spacing import codes_of_others, even_scale
-from .wording import is_non_answer, likely_order
+from .wording import likely_order, non_answers
 
 
 def infer_scales(evidence: list[Evidence], items_named: bool) -> dict[str, Scale]:
@@ -33,6 +34,7 @@ def infer_scales(evidence: list[Evidence], items_named: bool) -> dict[str, Scale
     bare = [each.item for each in evidence if each.item in tallies and each.order is None]
     refuse_measurements({item: list(tallies[item]) for item in bare}, scales, uneven, items_named)
     refuse_non_answers([each for each in evidence if each.declared is None], scales)
+    refuse_misordered_labels(evidence, scales)
     if uneven:
         warn(
             f"The codes of {listing(uneven)} are unevenly spaced ({listing(scales[uneven[0]].labels, 12)}). "
@@ -49,7 +51,8 @@ def _declared_points(each: Evidence, codes: list[float]) -> list[float] | None:
     if not each.value_labels:
         return points
     # Files also label codes that are no part of the scale: keep the unused ones that continue it.
-    points = [p for p in points if p in codes or not is_non_answer(each.value_labels.get(p, ""))]
+    unwanted = non_answers([each.name_of(point) for point in points])
+    points = [point for point in points if point in codes or each.name_of(point) not in unwanted]
     step = min(np.diff(codes).min(), np.diff(points).min())
     first, last = points.index(codes[0]), points.index(codes[-1])
     while first > 0 and points[first] - points[first - 1] <= step:

@@ -1,8 +1,7 @@
 """Find the persons, items and occasions in a wide table, a long table or an array."""
 
 import difflib
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
@@ -11,10 +10,13 @@ import pandas as pd
 
 from ..errors import InputError
 from ..limits import MAX_VARIABLES
-from .answers import Label, as_label
+from .alignment import Source, by_row, id_index
+from .answers import Label, key_of
+from .false_persons import refuse_totals
 from .messages import listing, warn
-
-_OCCASION_WORDS = {"base": -2, "pre": -1, "before": -1, "post": 1, "after": 1, "follow": 2}
+from .notes import Notes
+from .occasions import Timing, occasion_label
+from .wide import by_item, split_names
 
 
 @dataclass
@@ -23,11 +25,12 @@ class Layout:
 
     columns: dict[str, pd.Series]
     index: pd.Index
-    other: pd.DataFrame
+    other: pd.DataFrame  # by row of the table
     design: dict[str, pd.Series] = field(default_factory=dict)  # counts, weights and so on, by person
     occasions: list[Label] | None = None
     cells: tuple[np.ndarray, np.ndarray] | None = None  # each cell's person and occasion, if three-way
-    row_ids: pd.Series | None = None  # the position of each input row's person, on the input's index
+    source: Source | None = None  # if there are ids
+    item_of: dict[str, str] = field(default_factory=dict)  # for each column of a wide panel
 
 
 def as_names(names: Any) -> list[str]:
@@ -74,17 +77,18 @@ def take_apart(
     frame: pd.DataFrame,
     items: list[str] | None,
     ids: list[str],
-    occasion: str | None,
+    timing: Timing,
     design: dict[str, Any],
     drop_bad_keys: bool = False,
 ) -> Layout:
     """Lay out `frame`. `design` maps counts, weights, cluster and strata to a column name or to values."""
-    repeated = None
+    repeated, occasion, not_items = None, timing.column, Notes.of(frame).not_items
     frame = frame.copy(deep=False)
     frame.attrs = {}  # pandas would copy them at every step
+    if occasion is not None and (timing.wide or isinstance(frame.columns, pd.MultiIndex)):
+        raise InputError("The table has its occasions in its columns already. Leave out occasion=.")
     if isinstance(frame.columns, pd.MultiIndex):
-        if occasion is not None:
-            raise InputError("The table has its occasions in its columns already. Leave out occasion=.")
+        timing = replace(timing, order=timing.order or _declared_level(frame.columns))
         frame, repeated = _split_levels(frame)
     elif occasion is not None and not ids:
         raise InputError("occasion= needs id= too: the column or columns that tell the persons apart.")
@@ -94,40 +98,50 @@ def take_apart(
     for name in keys:
         if name in frame.index.names and name not in frame:
             frame[name] = frame.index.get_level_values(name)
-    roles = {role: _attach(frame, role, given) for role, given in design.items() if given is not None}
+    _require(keys, list(frame.columns))
+    roles = {role: _attach(frame, role, given, ids) for role, given in design.items() if given is not None}
     reserved = [*keys, *roles.values()]
     _require(reserved, list(frame.columns))
+    cells = {}
+    if timing.wide and repeated is None:
+        cells = split_names(
+            [name for name in frame if name not in reserved], timing.wide, items, timing.order
+        )
+        repeated = by_item(frame, cells)
+        not_items = [*not_items, *(cells[name][0] for name in not_items if name in cells)]
+    if timing.order and occasion is None and repeated is None:
+        raise InputError("occasions= orders the occasions of a panel. Give occasion= or wide= too.")
     available = list(frame.columns) if repeated is None else list(repeated)
-    items = _choose_items(items, available, reserved)
+    items = _choose_items(items, available, reserved, not_items)
+    answers = items if repeated is None else [name for name, (item, _) in cells.items() if item in items]
+    refuse_totals(frame, answers, roles.get("counts"))
 
-    usable = _usable_rows(frame, ids, keys, reserved, drop_bad_keys, drop_empty=repeated is None)
+    usable = _usable_rows(
+        frame, ids, keys, reserved, drop_bad_keys, drop_empty=repeated is None or bool(cells)
+    )
     if not usable.any():
         raise InputError("The table has no rows.")
+    for name, columns in (repeated or {}).items():
+        if name not in items:
+            frame = frame.assign(**{f"{name}@{when}": column for when, column in columns.items()})
     frame = frame if usable.all() else frame[usable]
-    spent = {*keys, *items, *(name for name in roles.values() if name.endswith("="))}
+    spent = {*keys, *answers, *(name for name in roles.values() if name.endswith("="))}
     layout = Layout(
         columns={item: frame[item] for item in items} if repeated is None else {},
         index=frame.index,
-        other=frame.loc[:, ~frame.columns.isin(spent) & ~frame.columns.duplicated()],
+        other=frame.loc[:, ~frame.columns.isin(spent) & ~frame.columns.duplicated(keep=False)],
         design={role: frame[name] for role, name in roles.items()},
+        item_of={name: item for name, (item, _) in cells.items()},
     )
     if occasion is not None:
-        _gather_persons(layout, frame, ids, occasion)
+        _gather_persons(layout, frame, ids, timing)
     elif ids:
         layout.index = id_index(frame, ids)
-        layout.other = layout.other.set_axis(layout.index)
-        layout.row_ids = pd.Series(np.arange(len(frame)), frame.index)
+        layout.source = Source(frame.index, layout.index)
     if repeated is not None:
-        _stack_occasions(layout, {item: repeated[item] for item in items}, usable)
+        _stack_occasions(layout, {item: repeated[item] for item in items}, usable, timing)
     _check_size(len(items), len(layout.occasions or [None]))
     return layout
-
-
-def id_index(frame: pd.DataFrame, ids: list[str]) -> pd.Index:
-    """The id columns as an index. Whole numbers that a blank cell turned into floats are whole again."""
-    levels = [frame[name] for name in ids]
-    levels = [x.astype("int64") if x.dtype.kind == "f" and (x % 1 == 0).all() else x for x in levels]
-    return pd.MultiIndex.from_arrays(levels) if len(ids) > 1 else pd.Index(levels[0])
 
 
 def _check_size(n_items: int, n_occasions: int) -> None:
@@ -150,24 +164,23 @@ def _split_levels(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, dict[Lab
     repeated: dict[str, dict[Label, pd.Series]] = {}
     for position in np.flatnonzero(~personal):
         item, when = frame.columns[position]
-        repeated.setdefault(str(item), {})[_occasion_label(when)] = frame.iloc[:, position]
+        repeated.setdefault(str(item), {})[occasion_label(when)] = frame.iloc[:, position]
     return frame.loc[:, personal].droplevel(1, axis=1), repeated
 
 
-def _attach(frame: pd.DataFrame, role: str, given: Any) -> str:
+def _attach(frame: pd.DataFrame, role: str, given: Any, ids: list[str]) -> str:
     """The name of the column that holds `role`, after adding it to `frame` if it came as values."""
     if not pd.api.types.is_list_like(given):
         return str(given)
-    if np.shape(given) != (len(frame),):
+    if isinstance(given, pd.Series):
+        given = by_row(given, frame, ids, f"{role}=")
+        if str(given.name) in frame and frame[str(given.name)].equals(given):
+            return str(given.name)
+    elif np.shape(given) != (len(frame),):
         raise InputError(
             f"{role}= has shape {np.shape(given)}, but the table has {len(frame)} rows. "
             "Give one column name, or one value for each row."
         )
-    if isinstance(given, pd.Series):
-        if given.index.is_unique and frame.index.isin(given.index).all():
-            given = given.reindex(frame.index)
-        if str(given.name) in frame and frame[str(given.name)].equals(given):
-            return str(given.name)
     frame[f"{role}="] = np.asarray(given)
     return f"{role}="
 
@@ -181,12 +194,16 @@ def _require(names: list[str], available: list[str]) -> None:
             f"The table has no column {listing(absent)}. Its columns are {listing(available, 12)}.{hint}"
         )
     if twice := [name for name in dict.fromkeys(names) if available.count(name) > 1]:
-        raise InputError(f"The table has more than one column named {listing(twice)}. Rename or drop one.")
+        raise InputError(
+            f"The table has more than one column named {listing(twice)}. Rename one, or leave it out of items=."
+        )
 
 
-def _choose_items(items: list[str] | None, available: list[str], reserved: list[str]) -> list[str]:
+def _choose_items(
+    items: list[str] | None, available: list[str], reserved: list[str], not_items: list[str]
+) -> list[str]:
     if items is None:
-        items = [name for name in dict.fromkeys(available) if name not in reserved]
+        items = [name for name in dict.fromkeys(available) if name not in reserved + not_items]
     if not items:
         raise InputError("There are no items. Name the columns that hold the answers in items=[...].")
     _check_size(len(items), 1)
@@ -229,25 +246,23 @@ def _usable_rows(
     return usable & ~blank & ~twice
 
 
-def _gather_persons(layout: Layout, frame: pd.DataFrame, ids: list[str], occasion: str) -> None:
+def _gather_persons(layout: Layout, frame: pd.DataFrame, ids: list[str], timing: Timing) -> None:
     """Turn the layout of a long table's rows into that of its persons, in order of id."""
     persons, index = id_index(frame, ids).factorize(sort=True)
     layout.index = index.set_names(ids)
-    layout.row_ids = pd.Series(persons, frame.index)
 
-    column = frame[occasion]
-    positions, distinct = pd.factorize(column, sort=True)
-    labels = [_occasion_label(value) for value in distinct]
-    layout.occasions = list(dict.fromkeys(labels))
-    if len(layout.occasions) < len(labels):
-        raise InputError(f"Column {occasion!r} spells an occasion in two ways: {listing(distinct)}. Use one.")
-    if not (isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered):
-        layout.occasions.sort(key=_time_order)
+    column = frame[timing.column]
+    positions, distinct = pd.factorize(column, sort=_is_ordered(column))
+    labels = [occasion_label(value) for value in distinct]
+    if len(set(map(key_of, labels))) < len(labels):
+        raise InputError(
+            f"Column {column.name!r} spells an occasion in two ways: {listing(distinct)}. Use one."
+        )
     _check_size(len(layout.columns), len(labels))
+    as_declared = _is_ordered(column) and not timing.order
+    layout.occasions = labels if as_declared else timing.ordered(labels, as_given=False)
     layout.cells = persons, np.array([layout.occasions.index(label) for label in labels])[positions]
-
-    in_time = np.argsort(layout.cells[1], kind="stable")
-    layout.other = layout.other.iloc[in_time].groupby(persons[in_time]).first().set_axis(layout.index)
+    layout.source = Source(frame.index, layout.index[persons], np.array(labels, dtype=object)[positions])
     for role, values in layout.design.items():
         by_person = values.groupby(persons)
         if (varies := by_person.nunique().to_numpy() > 1).any():
@@ -258,11 +273,13 @@ def _gather_persons(layout: Layout, frame: pd.DataFrame, ids: list[str], occasio
         layout.design[role] = by_person.first().set_axis(layout.index)
 
 
-def _stack_occasions(layout: Layout, repeated: dict[str, dict[Label, pd.Series]], usable: np.ndarray) -> None:
-    occasions = list(dict.fromkeys(when for columns in repeated.values() for when in columns))
-    if not any(isinstance(when, str) for when in occasions):
-        occasions.sort()
-    _check_size(len(repeated), len(occasions))
+def _stack_occasions(
+    layout: Layout, repeated: dict[str, dict[Label, pd.Series]], usable: np.ndarray, timing: Timing
+) -> None:
+    labels = list(dict.fromkeys(when for columns in repeated.values() for when in columns))
+    _check_size(len(repeated), len(labels))
+    complete = [list(columns) for columns in repeated.values() if len(columns) == len(labels)]
+    occasions = timing.ordered(complete[0] if complete else labels, as_given=bool(complete))
     size = len(layout.index)
     for item, columns in repeated.items():
         blank = next(iter(columns.values())).iloc[:0].reset_index(drop=True).reindex(range(size))
@@ -272,14 +289,13 @@ def _stack_occasions(layout: Layout, repeated: dict[str, dict[Label, pd.Series]]
     layout.cells = np.tile(np.arange(size), len(occasions)), np.repeat(np.arange(len(occasions)), size)
 
 
-def _occasion_label(value: Any) -> Label:
-    return as_label(str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else value)
+def _is_ordered(values: pd.Series | pd.Index) -> bool:
+    return isinstance(values.dtype, pd.CategoricalDtype) and bool(values.dtype.ordered)
 
 
-def _time_order(label: Label) -> tuple[float, list[Any]]:
-    """Numbers by value, "wave2" before "wave10", and "pre" before "post"."""
-    if not isinstance(label, str):
-        return 0, ["", label]
-    text = label.casefold()
-    stage = next((rank for word, rank in _OCCASION_WORDS.items() if text.startswith(word)), 0)
-    return stage, [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d+)", text))]
+def _declared_level(columns: pd.MultiIndex) -> list[Label] | None:
+    """The occasions of (item, occasion) columns, if they are an ordered categorical."""
+    level = columns.get_level_values(-1)
+    if not _is_ordered(level):
+        return None
+    return [occasion_label(when) for when in level.dropna().unique().sort_values() if when != ""]

@@ -10,13 +10,20 @@ import pandas as pd
 
 from ..errors import InputError
 from . import design, netcdf
-from .alignment import aligned
-from .answers import Answers, Label
-from .description import overview, warn_of_twins
+from .alignment import Source, as_labelled, in_order, one_row_each, traced
+from .answers import Answers, Label, key_of
+from .description import overview, warn_of_empty_variables, warn_of_twins
 from .evidence import Evidence, per_item
+from .false_persons import refuse_headings
 from .inference import infer_scales
 from .layout import Layout, as_frame, as_names, take_apart
 from .messages import listing
+from .misorder import refuse_misordered_answers
+from .missing_codes import MissingCodes
+from .notes import Notes
+from .occasions import Timing, occasion_label
+from .other_columns import named_column, over_occasions
+from .refusals import refuse_lost_orders
 from .scale import Scale
 
 if TYPE_CHECKING:
@@ -40,11 +47,17 @@ class OrdinalData:
         The column or columns that identify a person. Results are indexed by them.
     occasion : name, optional
         The column of a long table that tells when a row was answered. Needs `id`.
+    wide : str or bool, optional
+        For a panel with a column per item and occasion, the pattern of their names, such as
+        ``"{item}_t{occasion}"``. True splits each name at its last underscore, point, dash or space.
+    occasions : list, optional
+        The occasions from first to last. Needed only where their names leave that in doubt.
     categories : list or dict of lists, optional
         The categories from lowest to highest, for all items or item by item. Needed only for text
-        with no order, and where the codes leave the scale in doubt.
+        with no order, and where the codes or the answers leave the scale in doubt.
     missing : list or dict of lists, optional
-        Codes or labels that mean no answer, for all items or item by item. Blanks always do.
+        Codes or labels that mean no answer, for all items or column by column. Blanks always do.
+        Those for all items also hold in other columns, where they lie apart from the column's values.
     counts : name or array, optional
         How many persons each row stands for.
     weights, cluster, strata : name or array, optional
@@ -65,9 +78,10 @@ class OrdinalData:
     weights, cluster, strata : ndarray or None
         Weights average one over persons; clusters and strata are numbered from zero.
     item_labels : dict
-        The variable labels of an SPSS, Stata or SAS file.
+        The file's variable labels or question texts.
     other : DataFrame
-        The table's remaining columns; of a long table, each person's earliest value. Never saved.
+        The table's remaining columns, never saved. In a panel, ``x@2`` is ``x`` on occasion 2, and ``x``
+        itself is there only if it changes for nobody.
 
     Raises
     ------
@@ -87,7 +101,9 @@ class OrdinalData:
     _scales: dict[str, Scale]
     _ids: list[str]
     _occasion: str | None
-    _source: tuple[pd.Index, pd.Index] | None  # the input's index, and the id of each of its rows
+    _wide: str | bool | None
+    _missing: MissingCodes  # of the other columns
+    _source: Source | None
 
     def __init__(
         self,
@@ -96,6 +112,8 @@ class OrdinalData:
         *,
         id: Any = None,
         occasion: Any = None,
+        wide: str | bool | None = None,
+        occasions: Any = None,
         categories: Any = None,
         missing: Any = None,
         counts: Any = None,
@@ -105,32 +123,40 @@ class OrdinalData:
         drop_bad_keys: bool = False,
     ) -> None:
         names = None if items is None else as_names(items)
-        frame = as_frame(table, names)
-        self._ids = as_names(id)
+        order = [occasion_label(when) for when in as_names(occasions)] or None
+        frame = as_frame(table, names, order)
+        self._ids, self._wide = as_names(id), wide or None
         self._occasion = None if occasion is None else str(occasion)
         roles = {"counts": counts, "weights": weights, "cluster": cluster, "strata": strata}
-        layout = take_apart(frame, names, self._ids, self._occasion, roles, drop_bad_keys)
-        self.occasions = layout.occasions
-        self._set_persons(layout)
+        timing = Timing(self._occasion, self._wide, order)
+        layout = take_apart(frame, names, self._ids, timing, roles, drop_bad_keys)
+        notes = Notes.of(frame).by_item(layout.item_of)
+        names, self.occasions = list(layout.columns), layout.occasions
+        answers = [Answers.from_column(item, column) for item, column in layout.columns.items()]
+        refuse_headings(answers, layout.columns[names[0]].index)
 
-        names = list(layout.columns)
         declared = per_item(categories, "categories", names, list(layout.other))
         no_answer = per_item(missing, "missing", names, list(layout.other))
-        value_labels = frame.attrs.get("value_labels", {})
-        answers = [Answers.from_column(item, column) for item, column in layout.columns.items()]
+        self._missing = MissingCodes.learn(layout.other, no_answer, notes.value_labels)
+        self._set_persons(layout)
         persons = None if counts is None else self.counts[layout.cells[0] if layout.cells else slice(None)]
         evidence = [
             Evidence.gather(
-                each, persons, declared.get(item), no_answer.get(item, []), value_labels.get(item, {})
+                each,
+                persons,
+                declared.get(each.item, declared.get(None)),
+                no_answer.get(None, []) + no_answer.get(each.item, []),
+                notes.value_labels.get(each.item, {}),
             )
-            for item, each in zip(names, answers, strict=True)
+            for each in answers
         ]
+        refuse_lost_orders(evidence, notes.lost_orders)
         self._scales = infer_scales(evidence, items_named=items is not None)
-        self.codes = self._coded(answers, layout, value_labels)
-        self.item_labels = {
-            item: label for item, label in frame.attrs.get("item_labels", {}).items() if item in names
-        }
+        self.codes = self._coded(answers, layout, notes.value_labels)
+        self.item_labels = {item: label for item, label in notes.item_labels.items() if item in names}
+        refuse_misordered_answers(self, evidence)
         warn_of_twins(self)
+        warn_of_empty_variables(self)
 
     @property
     def items(self) -> list[str]:
@@ -207,16 +233,19 @@ class OrdinalData:
         if isinstance(new, OrdinalData):
             return self._recode(new)
         frame = as_frame(new, self.items, self.occasions)
-        wide = isinstance(frame.columns, pd.MultiIndex)
-        long = self._occasion is not None and not wide and isinstance(new, pd.DataFrame | pd.Series | dict)
-        self._require_same_ways(wide or long)
+        levels, is_table = (
+            isinstance(frame.columns, pd.MultiIndex),
+            isinstance(new, pd.DataFrame | pd.Series | dict),
+        )
+        column, wide = (self._occasion, self._wide) if is_table and not levels else (None, None)
+        self._require_same_ways(bool(levels or column or wide))
         present = {*map(str, frame.columns.get_level_values(0)), *frame.index.names}
         result = copy.copy(self)
-        ids = self._ids if long or present.issuperset(self._ids) else []
-        layout = take_apart(frame, self.items, ids, self._occasion if long else None, {})
+        ids = self._ids if column or present.issuperset(self._ids) else []
+        layout = take_apart(frame, self.items, ids, Timing(column, wide, self.occasions, is_fitted=True), {})
         result._set_persons(layout)
         answers = [Answers.from_column(item, column) for item, column in layout.columns.items()]
-        result.codes = self._coded(answers, layout, frame.attrs.get("value_labels", {}))
+        result.codes = self._coded(answers, layout, Notes.of(frame).by_item(layout.item_of).value_labels)
         return result
 
     def take(self, rows: Any, counts: Any = None) -> Self:
@@ -232,14 +261,36 @@ class OrdinalData:
         result.strata = None if self.strata is None else self.strata[rows]
         return result
 
-    def align(self, values: Any, what: str) -> Any:
-        """Put a DataFrame or Series in the order of `index`.
+    def align(self, values: Any, what: str, occasion: Any = None) -> Any:
+        """Put a covariate or an outcome in the order of `index`, without its missing codes.
 
-        Persons are matched by the id columns if `values` has them, and otherwise by its index: the ids,
-        or that of the table the data came from. A person with several rows gets the first value that is
-        not missing. An array is taken to be in order. `what` names the values in error messages.
+        Parameters
+        ----------
+        values : str, DataFrame, Series or array
+            A name is that of a column of `other`. Persons are matched by the id columns if `values` has
+            them, and otherwise by its index: the ids, or that of the table the data came from. An array is
+            taken to be in order.
+        what : str
+            Names the values in error messages.
+        occasion : optional
+            Whose values to take, if they change over a person's occasions.
         """
-        return aligned(values, what, self.index, self._ids, self._source)
+        if occasion is not None:
+            occasion = self._known_occasion(occasion)
+        if isinstance(values, str):
+            return self._missing.checked(named_column(self.other, values, what, occasion))
+        is_labelled = isinstance(values, pd.DataFrame | pd.Series)
+        values = values if is_labelled else as_labelled(values, what, self.index)
+        table, times = pd.DataFrame(values).rename(columns=str), None
+        if is_labelled and self._ids:
+            table, times = traced(table, what, self._ids, self._occasion, self._source)
+        if table.columns.has_duplicates:
+            raise InputError(f"{what} has two columns of one name. Rename or drop one.")
+        table = table.assign(**{name: self._missing.checked(column).array for name, column in table.items()})
+        table = in_order(
+            one_row_each(table, what, times, occasion) if self._ids else table, what, self.index, self._ids
+        )
+        return table if values.ndim == 2 else table.iloc[:, 0].rename(values.name)
 
     @classmethod
     def from_codes(cls, codes: np.ndarray, like: "OrdinalData") -> "OrdinalData":
@@ -260,6 +311,8 @@ class OrdinalData:
             "item_labels": self.item_labels,
             "id": self._ids,
             "occasion": self._occasion,
+            "wide": self._wide,
+            "other_missing": asdict(self._missing),
         }
         by_row = {name: ("row", values) for name in _BY_ROW if (values := getattr(self, name)) is not None}
         return xr.Dataset(
@@ -276,6 +329,7 @@ class OrdinalData:
         data._scales = {item: Scale(**scale) for item, scale in coding["scales"].items()}
         data.occasions, data.item_labels = coding["occasions"], coding["item_labels"]
         data._ids, data._occasion, data._source = coding["id"], coding["occasion"], None
+        data._wide, data._missing = coding.get("wide"), MissingCodes(**coding.get("other_missing", {}))
         data.codes = np.ascontiguousarray(dataset["codes"].to_numpy(), dtype=np.int8)
         for name in _BY_ROW:
             setattr(data, name, dataset[name].to_numpy() if name in dataset else None)
@@ -284,9 +338,12 @@ class OrdinalData:
         return data
 
     def _set_persons(self, layout: Layout) -> None:
-        self.index, self.other = layout.index, layout.other
-        rows = layout.row_ids
-        self._source = None if rows is None else (rows.index, layout.index[rows.to_numpy()])
+        self.index, self._source = layout.index, layout.source
+        other = self._missing.removed(layout.other)
+        if layout.cells and layout.occasions and layout.source and layout.source.occasions is not None:
+            self.other = over_occasions(other, layout.cells, layout.occasions, layout.index)
+        else:
+            self.other = other.set_axis(layout.index)
         given = layout.design
         self.counts = np.ones(len(self.index), dtype=np.int64)
         self.weights = self.cluster = self.strata = None
@@ -320,6 +377,15 @@ class OrdinalData:
             )
         return np.array([self.occasions.index(when) for when in occasions])
 
+    def _known_occasion(self, occasion: Any) -> Label:
+        known = {key_of(when): when for when in self.occasions or []}
+        if (key := key_of(occasion_label(occasion))) not in known:
+            raise InputError(
+                f"occasion={occasion!r} is not among the data's occasions ({listing(known.values(), 12) or 'none'}). "
+                "Name one of those, or leave it out."
+            )
+        return known[key]
+
     def _require_same_ways(self, three_way: bool) -> None:
         if three_way and self.occasions is None:
             raise InputError("The new data have occasions, but the fitted data have none. Pass one occasion.")
@@ -333,7 +399,8 @@ class OrdinalData:
         result = copy.copy(self)
         for name in ("codes", "index", "other", "_source", *_BY_ROW):
             setattr(result, name, getattr(new, name))
-        result._ids, result._occasion = new._ids, new._occasion
+        result._ids, result._occasion, result._wide = new._ids, new._occasion, new._wide
+        result.other = self._missing.removed(new.other)
         if list(new._scales.items()) == list(self._scales.items()) and new.occasions == self.occasions:
             return result
         self._require_same_ways(new.occasions is not None)
@@ -346,7 +413,7 @@ class OrdinalData:
             column = pd.Series(
                 pd.Categorical.from_codes(given.ravel(), pd.Index(source.labels, dtype=object))
             )
-            names = dict(zip(source.numbers or [], map(str, source.labels), strict=False))
+            names: dict[Label, str] = dict(zip(source.numbers or [], map(str, source.labels), strict=False))
             coded = scale.encode(Answers.from_column(item, column), names)
             codes[:, self._places(new.occasions), position] = coded.reshape(given.shape)
         result.codes = codes.reshape(len(codes), -1)

@@ -13,7 +13,7 @@ from .evidence import Evidence
 from .messages import NOT_AN_ITEM, listing, warn
 from .scale import Scale
 from .spacing import LONGEST_USUAL_SCALE, are_whole, stray_codes
-from .wording import is_non_answer, likely_order
+from .wording import is_non_answer, likely_order, non_answers
 
 _BOOKKEEPING_NAME = re.compile(r"(.*[_. ])?id|age|(sampl\w+|survey)?[_. ]?(weights?|wt|wgt)|unnamed: \d+")
 
@@ -38,6 +38,17 @@ def check_variety(each: Evidence, items_named: bool) -> None:
         )
 
 
+def refuse_lost_orders(evidence: list[Evidence], lost: list[str]) -> None:
+    """Refuse the items that a file calls ordered without giving their order."""
+    if faulty := [each for each in evidence if each.item in lost and each.declared is None]:
+        codes = {each.item: sorted(each.tally, key=key_of) for each in faulty}
+        alike = len(faulty) == len(evidence) and len(set(map(tuple, codes.values()))) == 1
+        raise InputError(
+            f"{listing(codes)} were saved as ordered categoricals of numbers, whose order Parquet does not "
+            f"keep. Give it, by rearranging these if need be: categories={codes[faulty[0].item] if alike else codes}."
+        )
+
+
 def refuse_strays(evidence: list[Evidence], tallies: dict[str, dict[float, float]]) -> None:
     """Refuse codes that stand apart from their scale; warn if they may be its thin end."""
     found = stray_codes(tallies)
@@ -58,7 +69,7 @@ def refuse_strays(evidence: list[Evidence], tallies: dict[str, dict[float, float
     also = f" (likewise {listing(each.item for each in faulty[1:])})" if faulty[1:] else ""
     message = (
         f"Item {first.item!r} holds {shown}, apart from its other codes {listing(rest, 12)}{also}. "
-        f"If such codes mean no answer, {'add' if first.missing else 'pass'} missing={missing}; if they are "
+        f"If such codes are typos or mean no answer, {'add' if first.missing else 'pass'} missing={missing}; if they are "
         f"answers, list the whole scale in categories=."
     )
     if any(sure for codes in found.values() for sure in codes.values()):
@@ -78,7 +89,7 @@ def no_order(each: Evidence, evidence: list[Evidence]) -> InputError:
     alike = [other for other in evidence if keys & set(map(key_of, other.tally))]
     pooled = {key_of(label): label for other in alike for label in other.tally}
     shared_scale = len(alike) == len(evidence) and len(pooled) <= len(keys) + 2
-    labels = list(pooled.values() if shared_scale else each.tally)
+    labels = [each.name_of(label) for label in (pooled.values() if shared_scale else each.tally)]
     blanks = [label for label in labels if is_non_answer(label)]
     labels = [label for label in labels if label not in blanks]
     guess = likely_order(labels)
@@ -119,8 +130,7 @@ def refuse_non_answers(evidence: list[Evidence], scales: dict[str, Scale]) -> No
     """Refuse a scale that has "Don't know" or the like as one of its points."""
     doubtful = {}
     for each in evidence:
-        names = [x if isinstance(x, str) else each.value_labels.get(x, x) for x in scales[each.item].labels]
-        doubtful[each.item] = [name for name in names if is_non_answer(name)]
+        doubtful[each.item] = non_answers([each.name_of(label) for label in scales[each.item].labels])
     if labels := sorted({str(label) for found in doubtful.values() for label in found}):
         raise InputError(
             f"{listing(labels)} would be a point on the scale of "

@@ -1,13 +1,15 @@
 """An item's ordered categories, and the coding of answers with them."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import InputError
-from .answers import Answers, Label, key_of, number_in
+from .answers import Answers, Key, Label, key_of, number_in
 from .messages import listing
+from .notes import ValueLabels
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,9 @@ class Scale:
             return np.array(self.numbers, dtype=float)
         return np.arange(1.0, len(self.labels) + 1)
 
-    def encode(self, answers: Answers, value_labels: dict[float, str]) -> np.ndarray:
+    def encode(self, answers: Answers, value_labels: ValueLabels) -> np.ndarray:
         """Each row's 0-based category, -1 if missing. `value_labels` are those of the answers' file."""
-        file_codes = {key_of(label): code for code, label in value_labels.items()}
+        file_codes = codes_by_label(value_labels)
         found = [self._find(label, file_codes.get(key_of(label))) for label in answers.labels]
         unknown = [label for label, code in zip(answers.labels, found, strict=True) if code is None]
         if unknown:
@@ -55,7 +57,25 @@ class Scale:
         return None
 
 
-def is_missing(label: Label, missing: list[Label], file_code: float | None = None) -> bool:
+def is_missing(label: Label, missing: list[Label], file_code: Key | None = None) -> bool:
     """Whether `missing` names this answer, by its label or by its number."""
     names = {key_of(label), number_in(label), file_code}
     return any(key_of(code) in names for code in missing)
+
+
+def with_their_labels(missing: list[Label], labels: ValueLabels) -> list[Label]:
+    """A missing code and its label stand for each other, unless the label is an answer's too."""
+    named = {code: label for code, label in labels.items() if is_missing(label, missing, key_of(code))}
+    answers = {key_of(label) for code, label in labels.items() if code not in named}
+    more = [name for pair in named.items() for name in pair if key_of(name) not in answers]
+    return list(dict.fromkeys([*missing, *more]))
+
+
+def codes_by_label(labels: ValueLabels) -> dict[Key, float]:
+    """The numeric code of each label that stands for just one."""
+    uses = Counter(map(key_of, labels.values()))
+    return {
+        key_of(label): code
+        for code, label in labels.items()
+        if not isinstance(code, str) and uses[key_of(label)] == 1
+    }

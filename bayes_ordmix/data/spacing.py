@@ -15,6 +15,7 @@ LONGEST_USUAL_SCALE = 12
 _REFUSAL_CODE = re.compile(r"[6-9]|([5-9])\1+|9+[0-8]")
 # A category with more persons than this is hardly ever followed by several empty ones.
 _SPARSE = 30
+_RARE = 0.02  # of an item's answers
 
 
 def stray_codes(tallies: dict[str, dict[float, float]]) -> dict[str, dict[float, bool]]:
@@ -37,16 +38,24 @@ def codes_of_others(codes: Mapping[str, Iterable[float]], item: str) -> list[lis
 def _strays_of(tally: dict[float, float], others: list[list[float]]) -> dict[float, bool]:
     codes = list(tally)
     step = min(np.diff(codes)) if len(codes) > 2 else 1
-    strays: dict[float, bool] = {}
+    strays = dict.fromkeys(_fractions(tally, others) + _adjoining_flags(codes, others), True)
     for cut, (low, high) in enumerate(pairwise(codes), start=1):
         skipped = round((high - low) / step, 1) - 1
         if skipped < 0.5:
             continue
         below, above = codes[:cut], codes[cut:]
         share = _share_using(low, high, others)
-        if _are_refusals(above) or _are_far_out(above, below, high - low, skipped):
+        if (
+            _are_refusals(above)
+            or _are_far_out(above, below, high - low, skipped)
+            or _are_slips(above, low, tally)
+        ):
             tail, edge = above, low
-        elif _are_negative_flags(below, above) or _are_far_out(below, above, high - low, skipped):
+        elif (
+            _are_negative_flags(below, above)
+            or _are_far_out(below, above, high - low, skipped)
+            or _are_slips(below, high, tally)
+        ):
             tail, edge = below, high
         else:
             continue
@@ -74,8 +83,30 @@ def _are_refusals(tail: list[float]) -> bool:
 
 
 def _are_negative_flags(tail: list[float], rest: list[float]) -> bool:
-    bipolar = tail[0] == -rest[-1] and rest[-1] <= 5
+    bipolar = tail[0] == -rest[-1] and rest[-1] <= 5 and len(tail) >= sum(code > 0 for code in rest) - 1
     return tail[-1] < 0 <= rest[0] and are_whole(tail) and not bipolar
+
+
+def _adjoining_flags(codes: list[float], others: list[list[float]]) -> list[float]:
+    """-1 or -2 under 0-4: no item's scale reaches nearly as far below zero as this one does above it."""
+    lowest = min(each[0] for each in [codes, *others])
+    lopsided = are_whole(codes) and 0 in codes and -1 in codes and lowest >= -2 and codes[-1] >= 2 - lowest
+    return [code for code in codes if code < 0] if lopsided else []
+
+
+def _fractions(tally: dict[float, float], others: list[list[float]]) -> list[float]:
+    """A rare 2.5 among whole numbers: a slip, or a mean put in for a missing answer."""
+    fractions = [code for code in tally if not isinstance(code, int)]
+    rare = sum(tally[code] for code in fractions) <= _RARE * sum(tally.values())
+    shared = others and all(set(fractions) <= set(other) for other in others)
+    return fractions if rare and len(tally) - len(fractions) > 2 and not shared else []
+
+
+def _are_slips(tail: list[float], edge: float, tally: dict[float, float]) -> bool:
+    """A few answers beyond a gap, after a category that many chose."""
+    persons = sum(tally[code] for code in tail)
+    few = persons <= max(_RARE * sum(tally.values()), 1) and 5 * persons <= tally[edge]
+    return few and are_whole(list(tally)) and 2 * len(tail) < len(tally)
 
 
 def _are_far_out(tail: list[float], rest: list[float], gap: float, skipped: float) -> bool:

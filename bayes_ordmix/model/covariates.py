@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MAX_LEVELS = 50
+_STORED = "stored"  # marks a saved fit's covariates, which were checked when it was made
 _FEW_NUMBERS = 5  # text with more distinct numbers than this may be a measurement with a stray cell
 
 
@@ -43,7 +44,7 @@ class CovariateCoding:
         raw = _raw_design(table, levels)
         centres = np.average(raw, axis=0, weights=frequencies) if levels else np.zeros(0)
         spreads = np.sqrt(frequencies @ (raw - centres) ** 2 / frequencies.sum())
-        numeric = [own is None for own in levels.values() for _ in ([0] if own is None else own[1:])]
+        numeric = [known is None for known in levels.values() for _ in ([0] if known is None else known[1:])]
         coding = cls(levels, centres.tolist(), np.where(numeric, spreads, 1.0).tolist())
         for count, column in enumerate(coding.columns, start=1):
             scaled = (raw - centres)[:, :count] / np.maximum(spreads[:count], 1e-300)
@@ -58,7 +59,8 @@ class CovariateCoding:
         """Return the design matrix of persons whose covariates are among the table's columns."""
         if absent := [name for name in self.levels if name not in table.columns]:
             raise InputError(
-                f"The fit uses the covariates {listing(absent)}. Add these columns to the table."
+                f"The fit uses the covariates {listing(absent)}. Add these columns to the table, with one "
+                "value for each person."
             )
         _require_complete(table[list(self.levels)])
         return (_raw_design(table, self.levels) - self.centres) / self.scales
@@ -68,10 +70,8 @@ class CovariateCoding:
         import xarray as xr
 
         values = np.zeros((len(table), len(self.levels)))
-        for position, (name, own) in enumerate(self.levels.items()):
-            values[:, position] = (
-                table[name] if own is None else pd.Index(own).get_indexer(_as_text(table[name]))
-            )
+        for position, (name, known) in enumerate(self.levels.items()):
+            values[:, position] = table[name] if known is None else _level_numbers(table[name], known)
         stored = {"values": (("row", "column"), values)} if self.levels else {}
         return xr.Dataset(stored, attrs={"levels": json.dumps(self.levels)})
 
@@ -79,10 +79,14 @@ class CovariateCoding:
     def stored_table(dataset: "xr.Dataset", index: pd.Index) -> pd.DataFrame | None:
         """Return the covariates that `to_dataset` stored."""
         columns = {}
-        for position, (name, own) in enumerate(json.loads(dataset.attrs["levels"]).items()):
+        for position, (name, known) in enumerate(json.loads(dataset.attrs["levels"]).items()):
             values = dataset["values"].to_numpy()[:, position]
-            columns[name] = values if own is None else pd.Categorical.from_codes(values.astype(int), own)
-        return pd.DataFrame(columns, index) if columns else None
+            columns[name] = (
+                values if known is None else pd.Categorical.from_codes(values.astype(int), known, True)
+            )
+        table = pd.DataFrame(columns, index)
+        table.attrs[_STORED] = True
+        return table if columns else None
 
 
 def covariate_table(data: OrdinalData, covariates: Any) -> pd.DataFrame:
@@ -93,13 +97,10 @@ def covariate_table(data: OrdinalData, covariates: Any) -> pd.DataFrame:
         isinstance(covariates, list | tuple) and all(isinstance(name, str) for name in covariates)
     ):
         names = [covariates] if isinstance(covariates, str) else list(covariates)
-        if absent := [name for name in names if name not in data.other.columns]:
-            raise InputError(
-                f"The covariates {listing(absent)} are not among the table's other columns "
-                f"({listing(list(data.other.columns))}). Name those, or pass a DataFrame."
-            )
-        return data.other[names]
-    return pd.DataFrame(data.align(covariates, "covariates")).rename(columns=str)
+        return pd.DataFrame({name: data.align(name, "The covariate").array for name in names}, data.index)
+    if getattr(covariates, "attrs", {}).get(_STORED):
+        return covariates
+    return pd.DataFrame(data.align(covariates, "The covariate"))
 
 
 def _require_complete(table: pd.DataFrame) -> None:
@@ -118,22 +119,38 @@ def _as_text(column: pd.Series) -> pd.Series:
     return column.astype(str).str.strip().str.removesuffix(".0")
 
 
+def _key(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _level_numbers(column: pd.Series, levels: list[str]) -> np.ndarray:
+    """Each person's level, whatever its case and spacing; -1 if it is none of these."""
+    positions, texts = pd.factorize(_as_text(column))
+    places = {_key(level): place for place, level in enumerate(levels)}
+    found = [levels.index(text) if text in levels else places.get(_key(text), -1) for text in texts]
+    return np.array([*found, -1])[positions]
+
+
 def _levels(name: str, column: pd.Series) -> list[str] | None:
-    if column.dtype.kind in "iuf":
+    if column.infer_objects().dtype.kind in "iuf":
         return None
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
     numbers = pd.to_numeric(_as_text(column), errors="coerce")
-    if not isinstance(column.dtype, pd.CategoricalDtype) and numbers.nunique() > _FEW_NUMBERS:
+    if not is_categorical and numbers.nunique() > _FEW_NUMBERS:
         odd = column[numbers.isna().to_numpy()].unique().tolist()
         raise InputError(
             f"The covariate {name!r} holds numbers as text{f', and {listing(odd)}' if odd else ''}. "
             "Make it numeric, or make it categorical if its values are groups."
         )
-    ordered = (
-        column.sort_values()
-        if isinstance(column.dtype, pd.CategoricalDtype)
-        else _as_text(column).sort_values()
-    )
-    levels = _as_text(ordered).unique().tolist()
+    texts = _as_text(column.sort_values() if is_categorical else column)
+    levels = texts.unique().tolist()
+    if not (is_categorical and column.dtype.ordered):  # one level, in its commonest spelling
+        uses = texts.value_counts()
+        spellings = {
+            _key(level): level for level in sorted(levels, key=lambda level: (uses[level], level.swapcase()))
+        }
+        levels = [spellings[key] for key in dict.fromkeys(map(_key, levels))]
+        levels = levels if is_categorical else sorted(levels)
     if not 2 <= len(levels) <= MAX_LEVELS:
         raise InputError(
             f"The covariate {name!r} has {len(levels)} levels ({listing(levels)}), and needs 2 to "
@@ -144,15 +161,16 @@ def _levels(name: str, column: pd.Series) -> list[str] | None:
 
 def _raw_design(table: pd.DataFrame, levels: dict[str, list[str] | None]) -> np.ndarray:
     columns = [np.zeros((len(table), 0))]
-    for name, own in levels.items():
-        values = pd.to_numeric(table[name], errors="coerce") if own is None else _as_text(table[name])
-        unknown = values.isna() if own is None else ~values.isin(own)
+    for name, known in levels.items():
+        if known is None:
+            values = pd.to_numeric(table[name], errors="coerce").to_numpy(float, na_value=np.nan)
+        else:
+            values = _level_numbers(table[name], known)
+        unknown = np.isnan(values) if known is None else values < 0
         if unknown.any():
             raise InputError(
                 f"The covariate {name!r} has the values {listing(table[name][unknown].unique().tolist())}, "
-                f"but was fitted with {'numbers' if own is None else listing(own)}. Recode them."
+                f"but was fitted with {'numbers' if known is None else listing(known)}. Recode them."
             )
-        columns.append(
-            values.to_numpy(float)[:, None] if own is None else values.to_numpy()[:, None] == own[1:]
-        )
+        columns.append(values[:, None] if known is None else values[:, None] == np.arange(1, len(known)))
     return np.hstack(columns)

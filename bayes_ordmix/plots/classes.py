@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import PercentFormatter
 
+from ..data.description import empty_variables
 from ..errors import InputError
 from ..options import check_choice, check_count
 from ..results import tables
@@ -24,7 +25,7 @@ _BAR_WIDTH, _BAR_HEIGHT = 0.92, 0.8
 
 def _mean_draws(fit: "BayesianFit", scale: str) -> np.ndarray:
     check_choice("scale", scale, tuple(_SCALES))
-    return tables.score_draws(fit) if scale == "answers" else fit.mixtures.means
+    return tables.score_draws(fit) if scale == "answers" else tables.mean_draws(fit)
 
 
 def _with_interval(quantity: str, ci_prob: float) -> str:
@@ -66,11 +67,18 @@ def trajectories(
     ci_prob: float = 0.9,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot each class's mean over the occasions, averaged over `items`; options as in `profiles`."""
+    """Plot each class's mean over the occasions, averaged over `items`; options as in `profiles`.
+
+    An item that nobody answered on some occasion is left out of a mean with others.
+    """
     data, occasions = fit.data, fit.data.occasions
     if occasions is None:
         raise InputError("Trajectories need data with occasions. Use plots.profiles.")
     places = np.reshape(chosen_variables(data, items)[0], (-1, len(occasions)))
+    # A mean over other items on each occasion would show a change where there is none.
+    empty = empty_variables(data)[places]
+    comparable = (empty == empty.all(axis=0)).all(axis=1)
+    places = places[comparable] if comparable.any() else places
     summaries = summarise(_mean_draws(fit, scale)[..., places].mean(axis=2), ci_prob)
     ax = style.canvas(ax, 7, max(3.4, 1 + 0.23 * fit.n_components))
     steps, handles = np.arange(len(occasions)), []
@@ -95,7 +103,7 @@ def response_probabilities(fit: "BayesianFit", *, items: Any = None, ax: Axes | 
     bars, colours = [], []
     for row, place in enumerate(places):
         top, bottom = row - _BAR_HEIGHT / 2, row + _BAR_HEIGHT / 2
-        for k, shares in enumerate(means[place]):
+        for k, shares in enumerate([] if np.isnan(means[place]).any() else means[place]):
             ends = k + _BAR_WIDTH * (np.append(0, shares.cumsum()) - 0.5)
             bars += [
                 [(left, top), (right, top), (right, bottom), (left, bottom)] for left, right in pairwise(ends)

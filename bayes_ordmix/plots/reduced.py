@@ -47,7 +47,8 @@ def persons(
     ax : Axes, optional
     """
     rows, data = subsample(fit.data, MOST_POINTS)
-    positions, assigned = fit.positions(data), fit.predict().to_numpy()[rows]
+    assigned = fit.predict().to_numpy()[rows]
+    positions, assigned = fit.positions(data)[assigned >= 0], assigned[assigned >= 0]
     scores = stacked(fit, "scores").mean(axis=0).reshape(fit.n_components, -1)
     available = positions.columns.tolist()
     if factors is None:
@@ -59,7 +60,9 @@ def persons(
     points, centres, names = positions.to_numpy()[:, shown], scores[:, shown], class_names(fit)
     ax = style.canvas(ax, 7.5, 5.5)
     if len(shown) == 1:
-        points = np.column_stack([points, assigned + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))])
+        points = np.column_stack(
+            [points, assigned + np.random.default_rng(0).uniform(-0.3, 0.3, len(points))]
+        )
         centres = np.column_stack([centres, range(len(centres))])
         style.label_rows(ax, names)
     handles = []

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ..data import OrdinalData
+from ..data.description import empty_variables
 
 # Okabe and Ito's, with grey for yellow. Markers and dashes tell series apart without colour.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888")
@@ -58,7 +59,11 @@ def item_names(data: OrdinalData) -> list[str]:
 def variable_names(data: OrdinalData) -> list[str]:
     if data.occasions is None:
         return item_names(data)
-    return [f"{item} @ {plain(when)}" for when in data.occasions for item in item_names(data)]
+    names = [f"{item} @ {plain(when)}" for when in data.occasions for item in item_names(data)]
+    return [
+        f"{name} (no answers)" if empty else name
+        for name, empty in zip(names, empty_variables(data), strict=True)
+    ]
 
 
 def series_style(number: int, **changes: Any) -> dict[str, Any]:

@@ -77,7 +77,7 @@ def table(caption: str, frame: pd.DataFrame, digits: int = 2, marked: int | None
 def with_intervals(frame: pd.DataFrame, estimate: str = "mean", digits: int = 2) -> pd.Series:
     """Return each row as "estimate [lower, upper]"."""
     cells = [
-        "{} [{}, {}]".format(*(_cell(value, digits) for value in row))
+        "{} [{}, {}]".format(*(_cell(value, digits) for value in row)) if pd.notna(row[0]) else "no answers"
         for row in frame[[estimate, "lower", "upper"]].to_numpy()
     ]
     return pd.Series(cells, frame.index, name="estimate")

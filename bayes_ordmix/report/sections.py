@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .. import plots
+from ..data.description import unclassified
 from ..results.base import Fit
 from ..results.comparison import compare
 from ..results.residuals import MOST_PAIR_PERSONS
@@ -117,6 +118,8 @@ def class_descriptions(fit: "BayesianFit", tables: Tables) -> Iterator[Block]:
     sizes, (items, note) = tables["class_sizes"], _plotted_items(fit, tables)
     shares = pd.DataFrame({"share": with_intervals(sizes, digits=3), "persons assigned": sizes["assigned"]})
     yield table("Class sizes. Classes are numbered from 0, largest first.", shares)
+    if note_on_blanks := unclassified(fit.data):
+        yield Paragraph(note_on_blanks)
     yield picture(f"Class profiles.{note}", plots.profiles, fit, items=items)
     yield by_class("Expected scores.", tables["expected_scores"])
     if fit.data.occasions is not None:

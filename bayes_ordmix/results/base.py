@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import OrdinalData
+from ..data.description import blank_rows
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -53,11 +54,12 @@ class Fit(ABC):
     def _in_sample(self) -> tuple[np.ndarray, np.ndarray]:
         return self._evaluate(self.data)
 
-    def _predict(self, new: Any) -> tuple[pd.Index, np.ndarray, np.ndarray]:
-        if new is None:
-            return self.data.index, *self._in_sample
-        data = self.data.encode(new)
-        return data.index, *self._evaluate(data)
+    def _predict(self, new: Any) -> tuple[pd.Index, np.ndarray, np.ndarray, np.ndarray]:
+        """Return the rows' index, scores, class probabilities and likeliest classes."""
+        data = self.data if new is None else self.data.encode(new)
+        scores, probabilities = self._in_sample if new is None else self._evaluate(data)
+        blank = blank_rows(data) if isinstance(data, OrdinalData) else np.isnan(data.values()).all(axis=1)
+        return data.index, scores, probabilities, np.where(blank, -1, probabilities.argmax(axis=1))
 
     def predict_proba(self, new: Any = None) -> pd.DataFrame:
         """Return each person's probability of belonging to each component.
@@ -73,20 +75,20 @@ class Fit(ABC):
         DataFrame
             A column per component, on the input's index or ids.
         """
-        index, _, probabilities = self._predict(new)
+        index, _, probabilities, _ = self._predict(new)
         return pd.DataFrame(probabilities, index, pd.RangeIndex(self.n_components, name="component"))
 
     def predict(self, new: Any = None) -> pd.Series:
-        """Return each person's likeliest component; `new` is as in `predict_proba`."""
-        index, _, probabilities = self._predict(new)
-        return pd.Series(probabilities.argmax(axis=1), index, name="component")
+        """Return each person's likeliest component, or -1 with no answer; `new` is as in `predict_proba`."""
+        index, _, _, classes = self._predict(new)
+        return pd.Series(classes, index, name="component")
 
     def score_samples(self, new: Any = None) -> pd.Series:
         """Return the log predictive probability of each person's whole response pattern.
 
         `new` is as in `predict_proba`.
         """
-        index, scores, _ = self._predict(new)
+        index, scores, _, _ = self._predict(new)
         return pd.Series(scores, index, name="log_probability")
 
     def loo(self) -> "ELPDData":

@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from .bayesian import BayesianFit
 
 
-def distal(fit: "BayesianFit", outcome: Any, categorical: bool | None, ci_prob: float) -> pd.DataFrame:
+def distal(
+    fit: "BayesianFit", outcome: Any, categorical: bool | None, ci_prob: float, occasion: Any
+) -> pd.DataFrame:
     upper_tail, data = tails(ci_prob)[1], fit.data
-    column = _outcome_column(data, outcome)
+    column = _outcome_column(data, outcome, occasion)
     answered, known = row_frequencies(data) > 0, column.notna().to_numpy()
     rows = np.flatnonzero(answered & known)
     if data.counts[rows].sum() <= fit.n_components:
@@ -57,18 +59,10 @@ def distal(fit: "BayesianFit", outcome: Any, categorical: bool | None, ci_prob: 
     return labelled(summaries, component=[[name] for name in names], category=categories)
 
 
-def _outcome_column(data: OrdinalData, outcome: Any) -> pd.Series:
-    if isinstance(outcome, str):
-        if outcome not in data.other.columns:
-            raise InputError(
-                f"The outcome {outcome!r} is not among the table's other columns "
-                f"({listing(list(data.other.columns)) or 'none; a saved fit does not keep them'}). "
-                "Name one of those, or pass a Series."
-            )
-        return data.other[outcome]
+def _outcome_column(data: OrdinalData, outcome: Any, occasion: Any) -> pd.Series:
     if isinstance(outcome, list | tuple | pd.Categorical) and len(outcome) == len(data.index):
-        return pd.Series(outcome, data.index)  # an array would turn gaps among text into text
-    table = pd.DataFrame(data.align(outcome, "The outcome"))
+        outcome = pd.Series(outcome, data.index)  # an array would turn gaps among text into text
+    table = pd.DataFrame(data.align(outcome, "The outcome", occasion))
     if table.shape[1] != 1:
         raise InputError(f"The outcome has the columns {listing(list(table.columns))}. Pass one at a time.")
     return table.iloc[:, 0]

@@ -21,7 +21,8 @@ class Presentation:
 
     Tables are unrounded. Unless a method says otherwise, their columns are the posterior ``mean`` and
     ``sd``, and the ``lower`` and ``upper`` ends of an equal-tailed interval of probability `ci_prob`.
-    Tables by item also have an ``occasion`` level if the data are three-way.
+    Tables by item also have an ``occasion`` level if the data are three-way, and NaN for an item on an
+    occasion when nobody answered it.
     """
 
     @property
@@ -29,7 +30,10 @@ class Presentation:
         return cast("BayesianFit", self)
 
     def class_sizes(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
-        """Return each class's share of the population; ``assigned`` counts those likeliest to be in it."""
+        """Return each class's share of the population.
+
+        ``assigned`` counts those likeliest to be in it; persons with no answer are in no class.
+        """
         return tables.class_sizes(self._fit, ci_prob)
 
     def response_probabilities(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
@@ -110,7 +114,7 @@ class Presentation:
         Returns
         -------
         DataFrame
-            A row per person, and a column per item factor and occasion factor.
+            A row per person, and a column per item factor and occasion factor. NaN with no answer.
         """
         data = self._fit.data
         return reduction.positions(self._fit, data if new is None else data.encode(new))
@@ -131,7 +135,9 @@ class Presentation:
         """
         return residuals.bivariate_residuals(self._fit)
 
-    def distal(self, outcome: Any, *, categorical: bool | None = None, ci_prob: float = 0.9) -> pd.DataFrame:
+    def distal(
+        self, outcome: Any, *, occasion: Any = None, categorical: bool | None = None, ci_prob: float = 0.9
+    ) -> pd.DataFrame:
         """Return an outcome's mean or proportions in each class, and the differences between classes.
 
         The estimates are corrected for misclassification, and the outcome does not move the classes.
@@ -142,6 +148,8 @@ class Presentation:
         outcome : str, Series or array
             The name of another column of the data's table, a Series aligned by index or id, or an
             array in the order of the data's rows.
+        occasion : optional
+            Which occasion's value is meant, if the outcome changes over a panel's occasions.
         categorical : bool, optional
             Whether to give proportions. By default, unless the outcome is numeric.
         ci_prob : float
@@ -157,7 +165,7 @@ class Presentation:
         DataWarning
             If the outcome is missing for some persons, who are then left out of this step.
         """
-        return distal(self._fit, outcome, categorical, ci_prob)
+        return distal(self._fit, outcome, categorical, ci_prob, occasion)
 
     def tables(self, *, ci_prob: float = 0.9) -> dict[str, pd.DataFrame]:
         """Return every table that applies to this fit, by name. Tables of persons are not among them."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import OrdinalData
+from ..data.description import blank_rows
 from ..errors import InputError
 from ..kernels.likelihoods import FullLikelihood
 from ..model.sample import Sample
@@ -79,4 +80,5 @@ def positions(fit: "BayesianFit", data: OrdinalData) -> pd.DataFrame:
     factors = pd.MultiIndex.from_product(
         [range(items.shape[1]), range(occasions.shape[1])], names=["item_factor", "occasion_factor"]
     )
-    return pd.DataFrame(found[sample.pattern_of_row], data.index, factors)
+    by_row = np.where(blank_rows(data)[:, None], np.nan, found[sample.pattern_of_row])
+    return pd.DataFrame(by_row, data.index, factors)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import OrdinalData
+from ..data.description import empty_variables
 from ..kernels.likelihoods import Components, PairwiseLikelihood
 from ..model.sample import row_frequencies
 from .intervals import labelled, summarise
@@ -33,9 +34,9 @@ def item_checks(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
     ):
         totals = np.bincount(codes + 1, frequencies, by_class.shape[2] + 1)[1:]
         answered = totals.sum() or np.nan
-        size = round(answered**2 / (squares @ (codes >= 0))) if totals.any() else 1
+        size = round(answered**2 / (squares @ (codes >= 0))) if totals.any() else 0
         expected = np.einsum("dk,dkc->dc", shares, by_class).clip(0, 1)
-        summary = summarise(rng.binomial(size, expected) / size, ci_prob)
+        summary = summarise(rng.binomial(size, expected) / size if totals.any() else expected, ci_prob)
         summary[:, 0] = expected.mean(axis=0)
         observed.append(totals / answered)
         predicted.append(summary)
@@ -55,7 +56,7 @@ def _correlation(shares: np.ndarray) -> float:
 
 def bivariate_residuals(fit: "BayesianFit") -> pd.DataFrame:
     data = subsample(fit.data, MOST_PAIR_PERSONS)[1]
-    frequencies, squares = _weights(data)
+    (frequencies, squares), empty = _weights(data), empty_variables(fit.data)
     sizes = np.tile(data.n_categories, data.n_occasions).tolist()
     shifted = np.ascontiguousarray(data.codes.T, dtype=np.intp) + 1  # 0 is missing
     at = fit.mixtures.centre().components(0, np.zeros((1, 0)))
@@ -78,7 +79,7 @@ def bivariate_residuals(fit: "BayesianFit") -> pd.DataFrame:
         terms = every_cell(shape).terms(Components(log_weights, *map(np.ascontiguousarray, pair)))
         expected = np.maximum(np.exp(terms), 1e-300).reshape(shape)
         if not totals.any():
-            return np.nan, np.nan, _correlation(expected)
+            return np.nan, np.nan, np.nan if empty[first] or empty[second] else _correlation(expected)
         observed = totals / totals.sum()
         pearson = totals.sum() ** 2 / squared.sum() * np.sum((observed - expected) ** 2 / expected)
         return pearson / ((shape[0] - 1) * (shape[1] - 1)), _correlation(observed), _correlation(expected)

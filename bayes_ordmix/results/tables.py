@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import entr, ndtr
 
 from ..data import OrdinalData
+from ..data.description import empty_variables
 from ..errors import InputError
 from ..model.mixtures import joined_chains
 from ..model.sample import row_frequencies
@@ -32,13 +33,19 @@ def latent_variances(fit: "BayesianFit") -> np.ndarray:
     return (occasions[..., None] * items[:, :, None]).reshape(mixtures.means.shape)
 
 
+def mean_draws(fit: "BayesianFit") -> np.ndarray:
+    """Return the latent means, as (draws, K, variables). Where nobody answered they are the prior's, so NaN."""
+    return np.where(empty_variables(fit.data), np.nan, fit.mixtures.means)
+
+
 def category_probabilities(fit: "BayesianFit") -> Iterator[np.ndarray]:
-    """Yield each variable's response probabilities, as (draws, K, categories)."""
+    """Yield each variable's response probabilities, as (draws, K, categories); NaN if nobody answered it."""
     mixtures, sds = fit.mixtures, np.sqrt(latent_variances(fit))
     by_item = np.split(mixtures.thresholds, np.cumsum(mixtures.n_cuts)[:-1], axis=1)
+    means = mean_draws(fit)
     for variable in range(sds.shape[2]):
         cuts = by_item[variable % len(by_item)][:, None]
-        below = ndtr((cuts - mixtures.means[..., variable, None]) / sds[..., variable, None])
+        below = ndtr((cuts - means[..., variable, None]) / sds[..., variable, None])
         yield np.diff(below, axis=2, prepend=0, append=1)
 
 
@@ -62,7 +69,7 @@ def category_levels(data: OrdinalData) -> dict[str, list[Any]]:
 
 def class_sizes(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
     table = labelled(summarise(stacked(fit, "weights"), ci_prob), component=range(fit.n_components))
-    assigned = np.bincount(fit.predict(), fit.data.counts, fit.n_components)
+    assigned = np.bincount(fit.predict() + 1, fit.data.counts, fit.n_components + 1)[1:]
     return table.assign(assigned=assigned.astype(np.int64))
 
 
@@ -83,7 +90,7 @@ def expected_scores(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
 
 
 def latent_means(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
-    return _by_variable(fit, fit.mixtures.means, ci_prob)
+    return _by_variable(fit, mean_draws(fit), ci_prob)
 
 
 def _by_variable(fit: "BayesianFit", draws: np.ndarray, ci_prob: float) -> pd.DataFrame:
@@ -93,9 +100,15 @@ def _by_variable(fit: "BayesianFit", draws: np.ndarray, ci_prob: float) -> pd.Da
 def correlation_factor(fit: "BayesianFit", between: str) -> tuple[np.ndarray, list[Any]]:
     """Return the covariances between items or between occasions, as (draws, K, n, n), and their names."""
     check_choice("between", between, ("items", "occasions") if fit.model.three_way else ("items",))
+    empty = empty_variables(fit.data)
     if between == "occasions":
-        return fit.mixtures.occasion_covariances, list(fit.data.occasions or [])
-    return fit.mixtures.item_covariances, fit.data.items if fit.model.three_way else fit.data.variables
+        covariances, names = fit.mixtures.occasion_covariances, list(fit.data.occasions or [])
+        empty = empty.reshape(len(names), -1).all(axis=1)
+    elif fit.model.three_way:
+        return fit.mixtures.item_covariances, fit.data.items
+    else:
+        covariances, names = fit.mixtures.item_covariances, fit.data.variables
+    return np.where(empty | empty[:, None], np.nan, covariances) if empty.any() else covariances, names
 
 
 def pair_correlations(covariances: np.ndarray) -> np.ndarray:
@@ -128,7 +141,7 @@ def entropy(fit: "BayesianFit") -> float:
 
 def average_probabilities(fit: "BayesianFit") -> pd.DataFrame:
     probabilities, size = fit.predict_proba(), fit.n_components
-    assigned, frequencies = fit.predict().to_numpy(), row_frequencies(fit.data)
+    assigned, frequencies = probabilities.to_numpy().argmax(axis=1), row_frequencies(fit.data)
     sums = pd.DataFrame(
         np.transpose([np.bincount(assigned, frequencies * own, size) for own in probabilities.to_numpy().T]),
         pd.RangeIndex(size, name="assigned"),
@@ -152,10 +165,15 @@ def odds_ratios(fit: "BayesianFit", reference: int, ci_prob: float) -> pd.DataFr
 def separation(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
     data, weights, means = fit.data, stacked(fit, "weights")[:, None], fit.mixtures.means
     shape = (-1, data.n_occasions, data.n_items)
-    between = (weights @ (means - weights @ means) ** 2).reshape(shape)
-    total = between + (weights @ latent_variances(fit)).reshape(shape)
+    answered = ~empty_variables(data)
+    between = (weights @ (means - weights @ means) ** 2 * answered).reshape(shape)
+    total = between + (weights @ latent_variances(fit) * answered).reshape(shape)
     ways = [("item", data.items, 1)] + ([("occasion", data.occasions, 2)] if data.occasions else [])
     return pd.concat(
-        labelled(summarise(between.sum(axis) / total.sum(axis), ci_prob), way=way, name=names)
+        labelled(
+            summarise(between.sum(axis) / np.where(total.any(axis), total.sum(axis), np.nan), ci_prob),
+            way=way,
+            name=names,
+        )
         for way, names, axis in ways
     )

@@ -1,0 +1,97 @@
+"""Rows that are nobody's answers: headings and totals. Declaring their cells missing would keep them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from .answers import Answers, key_of, number_in
+from .messages import listing
+from .wording import is_non_answer
+
+_SUMMARY = re.compile(
+    r"\W*(?:(?:grand |sub-? ?)?totals?|sum|mean|average|median|gesamt|summe|totaal|totale)\W*", re.IGNORECASE
+)
+_LAST_ROWS = 3
+_FEWEST_ROWS = 6  # with fewer, a person's answers can be the sum of the others' by chance
+_MOST_HEADING_ROWS = 5
+
+
+def refuse_totals(frame: pd.DataFrame, items: list[str], counts: str | None) -> None:
+    """Refuse a row that sums or averages the others."""
+    # A table of counts may have subtotals anywhere.
+    first = 0 if counts else max(len(frame) - _LAST_ROWS, 0)
+    for place in range(frame.shape[1]):
+        column = frame.iloc[:, place]
+        if column.dtype.kind != "O" or (place > 0 and not counts and frame.columns[place] not in items):
+            continue
+        words = [c for c in column.iloc[first:].dropna().unique() if _SUMMARY.fullmatch(str(c))]
+        for word in words:
+            rows = np.flatnonzero((column == word).fillna(False))
+            is_answer = "total" not in word.casefold()  # "Average" is one on some scales
+            if (counts and not is_answer) or (
+                len(rows) == 1 and not (is_answer and _is_person(frame, rows[0], items))
+            ):
+                raise _false_person(frame.index[rows[0]], f"is labelled {word!r}")
+    for row in sorted({0, *range(max(len(frame) - _LAST_ROWS, 0), len(frame))}):
+        if counts and _sums_counts(frame, row, items, counts):
+            raise _false_person(frame.index[row], f"holds the sum of the other rows' {counts!r}")
+    if len(frame) >= _FEWEST_ROWS and items and all(_ends_in_summary(frame[item]) for item in items):
+        raise _false_person(frame.index[-1], "holds the sums or means of the other rows")
+
+
+def _is_person(frame: pd.DataFrame, row: int, items: list[str]) -> bool:
+    """Whether most of the row's answers were given by others too."""
+    shared = [frame[item].isin([frame[item].iloc[row]]).sum() > 1 for item in items]
+    return 2 * sum(shared) >= len(shared)
+
+
+def _sums_counts(frame: pd.DataFrame, row: int, items: list[str], counts: str) -> bool:
+    amounts = pd.to_numeric(frame[counts], errors="coerce")
+    if len(frame) < 3 or not 2 * amounts.fillna(0).iloc[row] == amounts.sum() > 0:
+        return False
+    return not any(
+        pd.notna(cell := frame[item].iloc[row]) and frame[item].isin([cell]).sum() > 1 for item in items
+    )
+
+
+def _ends_in_summary(column: pd.Series) -> bool:
+    if column.dtype.kind not in "iuf" or pd.isna(last := column.iloc[-1]):
+        return False
+    above = column.iloc[:-1].astype(float)
+    if (above == last).any():
+        return False
+    return bool((last == above.sum() > above.max() + 1) or (last % 1 and abs(last - above.mean()) < 0.051))
+
+
+def refuse_headings(answers: list[Answers], index: pd.Index) -> None:
+    """Refuse a row of question texts or names: its cells differ, and are words that no other item has."""
+    items_with: dict[object, int] = {}
+    for each in answers:
+        for key in map(key_of, each.labels):
+            items_with[key] = items_with.get(key, 0) + 1
+    odd = np.zeros(len(index), dtype=np.int16)
+    for each in answers:
+        words = [isinstance(label, str) and number_in(label) is None for label in each.labels]
+        if not any(words):
+            continue
+        tally = each.tally(None)
+        among_codes = tally[words].sum() < tally.sum() / 2
+        most = _MOST_HEADING_ROWS if among_codes else min(1, tally.sum() // (10 * len(tally)))
+        headings = [
+            is_word
+            and (
+                key_of(label) == key_of(each.item)
+                or (persons <= most and items_with[key_of(label)] == 1 and not is_non_answer(label))
+            )
+            for label, is_word, persons in zip(each.labels, words, tally, strict=True)
+        ]
+        odd += np.array([*headings, False])[each.positions]
+    for row in np.flatnonzero((odd > 1) & (odd > 0.75 * len(answers)))[:1]:
+        cells = [each.labels[each.positions[row]] for each in answers if each.positions[row] >= 0]
+        raise _false_person(index[row], f"holds headings ({listing(cells, 3)})")
+
+
+def _false_person(label: object, finding: str) -> InputError:
+    return InputError(f"The row at index {label} {finding}, so it is no person. Remove it from the table.")
