@@ -14,7 +14,7 @@ from harness import show
 import bayes_ordmix as bo
 from bayes_ordmix.data import read_table
 
-SIZES = (200, 500, 2000, 10_000)
+SIZES = (100, 200, 500, 2000, 10_000)
 
 
 def cut(latent, rng, n_categories):
@@ -30,10 +30,21 @@ def shape(rng):
 
 def packaged(rng):
     persons, items, categories = shape(rng)
-    options = {"correlation": rng.choice([0, 0.3]), "skew": rng.choice([0, 1]), "missing": rng.choice([0, 0.2])}
+    options = {
+        "correlation": rng.choice([0, 0.3]),
+        "skew": rng.choice([0, 1]),
+        "missing": rng.choice([0, 0.2]),
+    }
     classes, kl = int(rng.integers(2, min(items, 5) + 1)), rng.choice([2, 3.5, 5, 10])
     return bo.simulate.ordinal_mixture(
-        persons, items, categories, classes, kl, **options, design_seed=int(rng.integers(1000)), random_seed=rng
+        persons,
+        items,
+        categories,
+        classes,
+        kl,
+        **options,
+        design_seed=int(rng.integers(1000)),
+        random_seed=rng,
     ).table
 
 
@@ -48,7 +59,9 @@ def scattered_classes(rng):
     """Three to six classes anywhere, so that an item's relation to the others takes any shape."""
     persons, items, categories = shape(rng)
     means = rng.normal(size=(rng.integers(3, 7), items)) * rng.choice([1, 2, 3])
-    return cut(means[rng.integers(len(means), size=persons)] + rng.normal(size=(persons, items)), rng, categories)
+    return cut(
+        means[rng.integers(len(means), size=persons)] + rng.normal(size=(persons, items)), rng, categories
+    )
 
 
 def unequal_spreads(rng):
@@ -56,7 +69,9 @@ def unequal_spreads(rng):
     persons, items, categories = shape(rng)
     classes = rng.integers(size := rng.integers(2, 4), size=(persons, 1))
     within = rng.choice([0, 0.6]) * rng.normal(size=(persons, 1)) + rng.normal(size=(persons, items))
-    return cut(rng.normal(size=size)[classes] + rng.lognormal(0, 0.5, size)[classes] * within, rng, categories)
+    return cut(
+        rng.normal(size=size)[classes] + rng.lognormal(0, 0.5, size)[classes] * within, rng, categories
+    )
 
 
 def curved(rng):
@@ -71,7 +86,9 @@ def styles(rng):
     """One trait with reversed items, extreme responders, and a tenth who answer at random."""
     persons, items, categories = shape(rng)
     latent = rng.uniform(0.4, 1.2) * rng.normal(size=(persons, 1)) * rng.choice([1, -1], items)
-    table = cut((latent + rng.normal(size=latent.shape)) * rng.lognormal(0, 0.6, (persons, 1)), rng, categories)
+    table = cut(
+        (latent + rng.normal(size=latent.shape)) * rng.lognormal(0, 0.6, (persons, 1)), rng, categories
+    )
     table.iloc[: persons // 10] = rng.integers(1, categories + 1, (persons // 10, items))
     return table
 
@@ -140,7 +157,7 @@ def main():
     for name, fault in FAULTS.items():
         found = {
             f"N={persons}": np.mean([refuses_order(fault(questionnaire(rng, persons), rng)) for _ in rounds])
-            for persons in SIZES[:3]
+            for persons in SIZES[1:4]
         }
         show(fault=name, **found)
 

@@ -61,7 +61,7 @@ def column_list(texts: Sequence[str], columns: Sequence[str]) -> list[str]:
 
 
 def by_item(option: str, texts: Sequence[str], columns: Sequence[str]) -> dict[str | None, list[str]] | None:
-    """Read a repeated option whose values are ``ITEM=LIST``, or ``LIST`` for all items, under the key None."""
+    """Read a repeated option whose values are ``ITEM=LIST``, or ``LIST`` for all items: the key None."""
     lists: dict[str | None, list[str]] = {}
     for text in texts:
         item = max((name for name in columns if text.startswith(f"{name}=")), key=len, default=None)

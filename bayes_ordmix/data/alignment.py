@@ -89,7 +89,7 @@ def traced(
     table: pd.DataFrame, what: str, ids: list[str], occasion: str | None, source: Source | None
 ) -> tuple[pd.DataFrame, np.ndarray | None]:
     """`table` indexed by id where its rows can be traced to ids, and each row's occasion if that is known."""
-    keys = table.index.to_frame(allow_duplicates=True)
+    keys = table.index.to_frame()
     keys = keys.loc[:, ~keys.columns.isin(table.columns)]
     keys = pd.concat([keys.reset_index(drop=True), table.reset_index(drop=True)], axis=1)
     times = keys[occasion].to_numpy(object) if occasion in keys else None

@@ -77,9 +77,16 @@ class TextColumn:
         return pd.Series(pd.api.extensions.take(values, self.positions, allow_fill=True))
 
 
-def typed_columns(columns: list[TextColumn], decimal: str | None, separator: str) -> list[pd.Series]:
-    """Each column with its type. Columns whose decimal mark is plain settle the others'."""
-    shown = {column.marks[0] for column in columns if len(column.marks) == 1}
+def typed_columns(
+    columns: list[TextColumn], decimal: str | None, separator: str, has_points: bool = False
+) -> list[pd.Series]:
+    """Each column with its type. Columns whose decimal mark is plain settle the others'.
+
+    `has_points` tells of further columns with decimal points.
+    """
+    shown = {column.marks[0] for column in columns if len(column.marks) == 1} | (
+        {"."} if has_points else set()
+    )
     if decimal is None and len(shown) == 1:
         decimal = shown.pop()
     usual, typed = "," if separator == ";" else ".", []

@@ -26,7 +26,9 @@ def refuse_totals(frame: pd.DataFrame, items: list[str], counts: str | None) -> 
         column = frame.iloc[:, place]
         if column.dtype.kind != "O" or (place > 0 and not counts and frame.columns[place] not in items):
             continue
-        words = [c for c in column.iloc[first:].dropna().unique() if _SUMMARY.fullmatch(str(c))]
+        words = [
+            cell for cell in column.iloc[first:].dropna().astype(str).unique() if _SUMMARY.fullmatch(cell)
+        ]
         for word in words:
             rows = np.flatnonzero((column == word).fillna(False))
             is_answer = "total" not in word.casefold()  # "Average" is one on some scales

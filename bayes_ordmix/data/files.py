@@ -13,7 +13,8 @@ from xlrd.compdoc import CompDocError
 from ..errors import InputError
 from .cells import MARKS
 from .decoding import checked_encoding
-from .grids import ReadOptions, read_excel, read_text
+from .delimited import read_text
+from .grids import ReadOptions, read_excel
 from .labelled import READSTAT_READERS, read_parquet, read_rds, read_readstat
 from .layout import as_names
 from .ordinal import OrdinalData

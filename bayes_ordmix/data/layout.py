@@ -195,7 +195,7 @@ def _require(names: list[str], available: list[str]) -> None:
         )
     if twice := [name for name in dict.fromkeys(names) if available.count(name) > 1]:
         raise InputError(
-            f"The table has more than one column named {listing(twice)}. Rename one, or leave it out of items=."
+            f"The table has more than one column named {listing(twice)}. Rename one, or leave it out."
         )
 
 

@@ -60,21 +60,22 @@ def refuse_misordered_answers(data: "OrdinalData", evidence: list[Evidence]) -> 
     labels = categories[first]
     order = [labels[category] for category in found.order]
     declared = _for_these(dict.fromkeys(faulty, order), categories)
-    keep = f"If the present order is right, confirm it with categories={_for_these(dict.fromkeys(faulty, labels), categories)}."
+    present = _for_these(dict.fromkeys(faulty, labels), categories)
+    keep = f"If the present order is right, confirm it with categories={present}."
     if not found.suspects:
         raise InputError(
-            f"The categories of {first!r} seem out of order{_likewise(others)}: on the other items, those who "
-            f"chose them do not line up as {listing(labels, 12)}. The answers suggest categories={declared}, "
-            f"or its reverse. {keep}"
+            f"The categories of {first!r} seem out of order{_likewise(others)}: on the other items, those "
+            f"who chose them do not line up as {listing(labels, 12)}. The answers suggest the order "
+            f"categories={declared}, or its reverse. {keep}"
         )
     suspects = [labels[category] for category in found.suspects]
     elsewhere = any(label in categories[item] for item in items if item not in faulty for label in suspects)
     missing = dict.fromkeys(faulty, suspects) if elsewhere else suspects
     raise InputError(
-        f"{listing(suspects)} does not seem to be the end of the scale of {first!r}{_likewise(others)}: on the "
-        f"other items, those who chose it lie among those who chose less extreme answers. If it means no "
-        f"answer, pass missing={missing}. If it belongs inside the scale, give the order, which the answers "
-        f"suggest is categories={declared}. {keep}"
+        f"The scale of {first!r} does not seem to end in {listing(suspects)}{_likewise(others)}: on the "
+        "other items, those who chose that lie among those who gave less extreme answers. If it means no "
+        f"answer, pass missing={missing}. If it belongs elsewhere in the scale, give the order; the answers "
+        f"suggest categories={declared}. {keep}"
     )
 
 

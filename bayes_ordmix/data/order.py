@@ -10,9 +10,14 @@ from itertools import pairwise
 
 import numpy as np
 
-_MOST_CELLS = 500_000  # larger tables are thinned
-_FEWEST_CHOOSERS = 5
+from .placement import AnswerSample, Places
+
 _LEAST_RISE = 0.7  # from the lowest category to the highest, in standard deviations of the other answers
+_MOST_SUSPECT = 0.45  # a category with a larger share of the answers is a floor or a ceiling
+_MOST_ASIDE, _MOST_EXTREMITY = 0.02, 0.05  # beyond these, its choosers are a class or have a style
+_AGREEMENT = 0.75  # the share of a scale's variables that must show its fault
+_FEWEST_PERSONS, _FEWEST_SUSPECTS = 80, 8
+_VARIABLES_TO_PROBE = 7
 _SCALING_ROUNDS = 6
 
 
@@ -24,9 +29,9 @@ class Standard:
     share: float  # of the rise before it
 
 
-_FOR_A_SCALE = Standard(5, 0.2)  # several variables agree
-_FOR_AN_EXTRA_CODE = Standard(2.7, 0.2)  # the other items have the same scale without it
-_FOR_ONE_VARIABLE = Standard(5.5, 0.4)
+_FOR_A_SCALE = Standard(3.5, 0.2)  # several variables agree
+_FOR_AN_EXTRA_CODE = Standard(2.8, 0.2)  # most items have the same scale without it
+_FOR_ONE_VARIABLE = Standard(4.5, 0.35)
 
 
 @dataclass(frozen=True)
@@ -36,113 +41,6 @@ class Misorder:
     variables: list[int]
     suspects: list[int]  # the end categories that fall back; none for a zigzag
     order: list[int]  # all categories, as the answers order them
-
-
-@dataclass(frozen=True)
-class Places:
-    """Where the choosers of each category lie on the other items, as arrays (..., categories)."""
-
-    means: np.ndarray
-    precisions: np.ndarray  # zero for a category with too few choosers
-
-    def __getitem__(self, key: int | list[int]) -> "Places":
-        return Places(self.means[key], self.precisions[key])
-
-    def pooled(self) -> "Places":
-        """The average over variables. They share their persons, so they count for less than their number."""
-        total = self.precisions.sum(axis=0)
-        means = (self.means * self.precisions).sum(axis=0) / np.maximum(total, 1e-300)
-        return Places(means, total / np.sqrt(np.maximum((self.precisions > 0).sum(axis=0), 1)))
-
-    def merged(self, categories: slice) -> tuple[float, float]:
-        """The mean and variance for the choosers of these categories together."""
-        total = self.precisions[categories].sum()
-        return (
-            (self.means[categories] @ self.precisions[categories] / total, 1 / total)
-            if total
-            else (0, np.inf)
-        )
-
-
-class _Answers:
-    """The rows that are looked at, and their scores under any scoring of the categories."""
-
-    def __init__(self, codes: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> None:
-        rows = np.flatnonzero(counts)
-        if len(rows) * len(sizes) > _MOST_CELLS:
-            rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_CELLS // len(sizes), replace=False))
-        self.sizes, self.shape = sizes, (len(sizes), sizes.max() + 1)  # the last category is no answer
-        self.cells = codes[rows] % self.shape[1] + np.arange(len(sizes)) * self.shape[1]
-        self.counts = counts[rows, None].astype(float)
-        self.tallies = self.totals(np.ones(1))
-
-    def totals(self, values: np.ndarray) -> np.ndarray:
-        weights = np.broadcast_to(values * self.counts, self.cells.shape).ravel()
-        return np.bincount(self.cells.ravel(), weights, np.prod(self.shape)).reshape(self.shape)[:, :-1]
-
-    def ranks(self, without: slice = slice(0)) -> np.ndarray:
-        """Scores that follow the declared order; NaN for the categories left out of longer scales."""
-        scores = np.full(self.tallies.shape, np.nan)
-        for variable, size in enumerate(self.sizes):
-            ranks = np.arange(size, dtype=float)
-            if size - len(ranks[without]) >= 2:
-                ranks[without] = np.nan
-            scores[variable, :size] = ranks
-        return scores
-
-    def scored(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Standardised answers, zero where there is none, and where there is one."""
-        known = ~np.isnan(scores)
-        tallies, scores = self.tallies * known, np.nan_to_num(scores)
-        shares = tallies / np.maximum(tallies.sum(axis=1, keepdims=True), 1)
-        centred = known * (scores - (shares * scores).sum(axis=1, keepdims=True))
-        standard = centred / np.sqrt(np.maximum((shares * centred**2).sum(axis=1, keepdims=True), 1e-12))
-        values, given = (np.pad(each, ((0, 0), (0, 1))).ravel()[self.cells] for each in (standard, known))
-        return values, given.astype(float)
-
-    def places(self, scores: np.ndarray) -> Places:
-        """Place each category on the other answers, each weighted by its correlation with the variable."""
-        values, given = self.scored(scores)
-        weights = (values * self.counts).T @ values / np.maximum((given * self.counts).T @ given, 1)
-        np.fill_diagonal(weights, 0)
-        sums, reach = values @ weights, given @ np.abs(weights)
-        spread = np.sqrt(
-            (self.counts * sums**2).sum(axis=0) / np.maximum((self.counts * reach**2).sum(0), 1e-300)
-        )
-        sums /= np.maximum(spread, 1e-12)
-        total, squared_reach = np.maximum(self.totals(reach), 1e-150), self.totals(reach**2)
-        means = self.totals(sums) / total
-        squares = self.totals((sums - reach * np.pad(means, ((0, 0), (0, 1))).ravel()[self.cells]) ** 2)
-        # A few choosers can agree by chance, so none are taken to vary less than the average.
-        usual = squares.sum(axis=1, keepdims=True) / np.maximum(
-            squared_reach.sum(axis=1, keepdims=True), 1e-300
-        )
-        precisions = total**2 / np.maximum(
-            np.maximum(squares, 1e-3 * squared_reach), usual * squared_reach + 1e-300
-        )
-        return Places(means, precisions * (self.totals(reach > 0) >= _FEWEST_CHOOSERS))
-
-    def is_a_blend(self, scores: np.ndarray, variable: int, kept: np.ndarray, suspects: np.ndarray) -> bool:
-        """Whether the suspects' choosers are like a blend of the lowest and highest on every other item.
-
-        A class of their own would differ from the others in another direction.
-        """
-        values, given = (np.delete(each, variable, axis=1) for each in self.scored(scores))
-        chosen = self.cells[:, variable] % self.shape[1]
-        cut = np.clip(
-            np.searchsorted(self.tallies[variable, kept].cumsum(), self.tallies[variable, kept].sum() / 2),
-            1,
-            len(kept) - 1,
-        )
-        members = (
-            np.array([np.isin(chosen, part) for part in (kept[:cut], kept[cut:], suspects)]) * self.counts.T
-        )
-        sizes = np.maximum(members @ given, 1)
-        low, high, suspect = means = members @ values / sizes
-        noise = (np.maximum(members @ values**2 / sizes - means**2, 0.25) / sizes).sum(axis=0)
-        axis, offset = high - low, suspect - low
-        aside = offset - axis * (offset @ axis) / max(axis @ axis, 1e-300)
-        return aside @ aside - 2 * noise.sum() < 0.02 * (axis @ axis)
 
 
 def find_misorder(
@@ -162,51 +60,75 @@ def find_misorder(
         For variables with an end category that most others lack, that category.
     """
     scales = [variables for variables in scales if sizes[variables[0]] > 2]
-    if not scales or len(sizes) < 3:
+    if not scales or len(sizes) < 3 or counts.sum() < _FEWEST_PERSONS:
         return None
-    answers = _Answers(codes, counts, sizes)
-    return _zigzag(answers, scales) or _fallen_end(answers, scales, extra)
+    sample = AnswerSample(codes, counts, sizes)
+    ends = slice(-2, None), slice(2), slice(-1, None), slice(1)
+    fallen = (found for end in ends if (found := _fallen_end(sample, scales, end, extra)))
+    return _zigzag(sample, scales) or next(fallen, None)
 
 
-def _fallen_end(answers: _Answers, scales: list[list[int]], extra: dict[int, int]) -> Misorder | None:
-    for ends in (slice(-2, None), slice(2), slice(-1, None), slice(1)):
-        # The suspects are left out of the other answers too: those who do not know one item seldom know the next.
-        scores = answers.ranks(without=ends)
-        everyone = answers.places(scores)
-        for variables in scales:
-            size = answers.sizes[variables[0]]
-            suspects = np.arange(size)[ends]
-            kept = np.setdiff1d(np.arange(size), suspects)
-            if len(kept) < 2 + (len(suspects) > 1):
-                continue
-            # Turn a bottom end into a top end.
-            upward = Places(everyone.means[:, :size], everyone.precisions[:, :size])
-            if ends.start is None:
-                upward = Places(-upward.means[:, ::-1], upward.precisions[:, ::-1])
-            found = _falling(upward, variables, len(kept), [v for v in variables if extra.get(v) in suspects])
-            blends = [v for v in found[:9] if answers.is_a_blend(scores, v, kept, suspects)]
-            if 2 * len(blends) > len(found[:9]):
-                means = everyone[found].pooled().means
-                order = list(kept)
-                for suspect in suspects:
-                    order.insert(int((means[order] < means[suspect]).sum()), suspect)
-                return Misorder(found, suspects.tolist(), [int(category) for category in order])
+def _fallen_end(
+    sample: AnswerSample, scales: list[list[int]], end: slice, extra: dict[int, int]
+) -> Misorder | None:
+    """Variables whose categories at this end lie among their other ones."""
+    # If a whole scale has the fault, the suspects must not count in the other answers either.
+    scores = sample.ranks(end, _MOST_SUSPECT)
+    if_shared, if_alone = sample.places(scores), sample.places(scores, sample.ranks())
+    for variables in scales:
+        size = sample.sizes[variables[0]]
+        suspects = np.arange(size)[end]
+        kept = np.setdiff1d(np.arange(size), suspects)
+        tested = [variable for variable in variables if np.isnan(scores[variable, suspects[0]])]
+        if len(kept) <= len(suspects) or sample.tallies[tested][:, suspects].sum() < _FEWEST_SUSPECTS:
+            continue
+        shared, alone = (
+            each[:, :size] if suspects[0] else each[:, :size].mirrored() for each in (if_shared, if_alone)
+        )
+        with_extra = [variable for variable in tested if extra.get(variable) in suspects]
+        if (
+            2 * len(tested) > len(variables)
+            and _fall_together(shared, tested, len(kept))
+            and (
+                _fall_together(alone, tested, len(kept))
+                # Those who do not know one item seldom know the next, which makes them look extreme.
+                or sample.is_unrelated(tested, kept, suspects)
+            )
+        ):
+            faulty, probed = variables, tested
+        elif with_extra and _falls(alone[with_extra].pooled(), len(kept), _FOR_AN_EXTRA_CODE):
+            faulty = probed = with_extra
+        else:
+            faulty = probed = [
+                variable
+                for variable in (tested if len(kept) >= 4 else [])
+                if all(_falls(each[variable], len(kept), _FOR_ONE_VARIABLE) for each in (shared, alone))
+            ]
+        if not faulty:
+            continue
+        strange = [sample.strangeness(scores, v, kept, suspects) for v in probed[:_VARIABLES_TO_PROBE]]
+        if (np.median(strange, axis=0) < (_MOST_ASIDE, _MOST_EXTREMITY)).all():
+            means, order = if_shared[probed].pooled().means, kept.tolist()
+            for suspect in suspects.tolist():
+                order.insert(int((means[order] < means[suspect]).sum()), suspect)
+            return Misorder(faulty, suspects.tolist(), order)
     return None
 
 
-def _falling(places: Places, variables: list[int], n_kept: int, with_extra: list[int]) -> list[int]:
-    """The variables whose categories after the first `n_kept` fall back."""
-    informative = [
-        v for v in variables if _rise(places[v], n_kept) > _LEAST_RISE and places.precisions[v, n_kept:].any()
+def _fall_together(places: Places, variables: list[int], n_kept: int) -> bool:
+    telling = [
+        variable
+        for variable in variables
+        if _rise(places[variable], n_kept) > _LEAST_RISE / 2 and places.precisions[variable, n_kept:].any()
     ]
-    if len(informative) >= 3 and _falls(places[informative].pooled(), n_kept, _FOR_A_SCALE):
-        agreeing = sum(_falls(places[v], n_kept, Standard(0, 0.05), steadily=False) for v in informative)
-        if agreeing >= 0.8 * len(informative):
-            return informative + [v for v in variables if v not in informative]
-    odd = [v for v in informative if v in with_extra]
-    if odd and _falls(places[odd].pooled(), n_kept, _FOR_AN_EXTRA_CODE):
-        return odd + [v for v in with_extra if v not in odd]
-    return [v for v in informative if n_kept >= 4 and _falls(places[v], n_kept, _FOR_ONE_VARIABLE)]
+    if len(telling) < 3 or not _falls(places[telling].pooled(), n_kept, _FOR_A_SCALE):
+        return False
+    falling = [
+        places[variable].merged(slice(n_kept, None))[0]
+        < places[variable].merged(slice(n_kept // 2, n_kept))[0]
+        for variable in telling
+    ]
+    return bool(np.mean(falling) >= _AGREEMENT)
 
 
 def _rise(places: Places, n_kept: int) -> float:
@@ -214,51 +136,57 @@ def _rise(places: Places, n_kept: int) -> float:
     return means[-1] - means[0] if len(means) > 1 else 0.0
 
 
-def _falls(places: Places, n_kept: int, standard: Standard, steadily: bool = True) -> bool:
-    """Whether the kept categories rise, and each later one lies well below the highest of them."""
-    rise, means, precisions = _rise(places, n_kept), places.means, places.precisions
-    seen = np.flatnonzero(precisions[:n_kept])
-    if steadily:
-        if any(
-            means[a] - means[b] > 2 * np.sqrt(1 / precisions[a] + 1 / precisions[b]) + 0.05 * rise
-            for a, b in pairwise(seen)
-        ):
-            return False
+def _falls(places: Places, n_kept: int, standard: Standard) -> bool:
+    """Whether the first `n_kept` categories rise steadily, and each later one lies well below their top."""
+    rise, means, variances = _rise(places, n_kept), places.means, 1 / (places.precisions + 1e-100)
+    seen = np.flatnonzero(places.precisions[:n_kept])
+    if rise < _LEAST_RISE or any(
+        means[low] - means[high] > 2 * np.sqrt(variances[low] + variances[high]) + 0.05 * rise
+        for low, high in pairwise(seen)
+    ):
+        return False
+    middle = means[seen[(len(seen) - 1) // 2 : len(seen) // 2 + 1]]
+    if len(seen) > 3 and means[seen[-1]] - middle.mean() < 0.1 * rise:  # a smooth bend levels off first
+        return False
     tops = [places.merged(slice(first, n_kept)) for first in seen[len(seen) // 2 :]]
-    return all(
-        precisions[suspect] > 0
-        and any(
-            top - means[suspect]
-            > max(standard.share * rise, standard.errors * np.sqrt(variance + 1 / precisions[suspect]))
-            for top, variance in tops
+    average = places.merged(slice(n_kept))[0]
+    for mean, variance in zip(means[n_kept:], variances[n_kept:], strict=True):
+        # No answer belongs with the average person, and a category added late in the middle or at the bottom.
+        distance = min(abs(mean - average), max(middle[0] - mean, mean - middle[-1]), mean - means[seen[0]])
+        falls = any(
+            top - mean > max(standard.share * rise, standard.errors * np.sqrt(top_variance + variance))
+            for top, top_variance in tops
         )
-        for suspect in range(n_kept, len(means))
-    )
+        if not falls or distance > 0.1 * rise + 2 * np.sqrt(variance):
+            return False
+    return True
 
 
-def _zigzag(answers: _Answers, scales: list[list[int]]) -> Misorder | None:
+def _zigzag(sample: AnswerSample, scales: list[list[int]]) -> Misorder | None:
     """Let the answers score the categories of each scale, and see whether the scores go up and down."""
-    scales = [variables for variables in scales if len(variables) >= 3 and answers.sizes[variables[0]] > 3]
-    scores = answers.ranks()
-    for _ in range(_SCALING_ROUNDS if scales else 0):
-        places = answers.places(scores)
+    scales = [variables for variables in scales if len(variables) >= 3 and sample.sizes[variables[0]] > 3]
+    if not scales:
+        return None
+    scores = sample.ranks()
+    places = as_declared = sample.places(scores)
+    for _ in range(_SCALING_ROUNDS):
         for variables in scales:
             pooled = places[variables].pooled()
             scores[variables] = np.where(pooled.precisions > 0, pooled.means, np.nan)
+        places = sample.places(scores)
     for variables in scales:
-        pooled = places[variables].pooled()
-        seen = np.flatnonzero(pooled.precisions)
-        means, variances = pooled.means[seen], 1 / pooled.precisions[seen]
-        if len(seen) < answers.sizes[variables[0]] or np.ptp(means) < 2 * _LEAST_RISE:
+        each = places[variables][:, : sample.sizes[variables[0]]]
+        means, precisions = each.pooled().means, each.pooled().precisions
+        if not precisions.all() or np.ptp(means) < 2 * _LEAST_RISE:
             continue
-        steps = np.diff(means)
-        plain = np.abs(steps) > np.maximum(
-            _FOR_A_SCALE.errors * np.sqrt(variances[1:] + variances[:-1]), 0.12 * np.ptp(means)
-        )
-        agreement = (np.diff(places.means[variables][:, seen]) * steps > 0).mean(axis=0)
-        turns = np.count_nonzero(np.diff(np.sign(steps[plain & (agreement >= 0.8)])))
+        steps, errors = np.diff(means), np.sqrt(1 / precisions[1:] + 1 / precisions[:-1])
+        plain = np.abs(steps) > np.maximum(_FOR_A_SCALE.errors * errors, 0.18 * np.ptp(means))
+        shared = (np.diff(each.means) * steps > 0).mean(axis=0) >= _AGREEMENT
+        turns = np.count_nonzero(np.diff(np.sign(steps[plain & shared])))
         # A liking for the ends or the middle of a scale shows alike on both of its sides.
         lopsided = np.var(means - means[::-1]) / 4 > 0.15 * np.var(means)
-        if turns >= 2 and lopsided:
+        # Any scoring can find a zigzag among several classes, so the declared one must not rise throughout.
+        declared = as_declared[variables].pooled().means[: len(means)]
+        if turns >= 2 and lopsided and np.diff(declared).min() < -0.15 * np.ptp(declared):
             return Misorder(variables, [], np.argsort(means).tolist())
     return None

@@ -381,8 +381,8 @@ class OrdinalData:
         known = {key_of(when): when for when in self.occasions or []}
         if (key := key_of(occasion_label(occasion))) not in known:
             raise InputError(
-                f"occasion={occasion!r} is not among the data's occasions ({listing(known.values(), 12) or 'none'}). "
-                "Name one of those, or leave it out."
+                f"occasion={occasion!r} is not among the data's occasions "
+                f"({listing(known.values(), 12) or 'none'}). Name one of those, or leave it out."
             )
         return known[key]
 

@@ -44,8 +44,8 @@ def refuse_lost_orders(evidence: list[Evidence], lost: list[str]) -> None:
         codes = {each.item: sorted(each.tally, key=key_of) for each in faulty}
         alike = len(faulty) == len(evidence) and len(set(map(tuple, codes.values()))) == 1
         raise InputError(
-            f"{listing(codes)} were saved as ordered categoricals of numbers, whose order Parquet does not "
-            f"keep. Give it, by rearranging these if need be: categories={codes[faulty[0].item] if alike else codes}."
+            f"Parquet does not keep the order of a categorical of numbers, as {listing(codes)} had. Give it, "
+            f"by rearranging these if need be: categories={codes[faulty[0].item] if alike else codes}."
         )
 
 
@@ -69,8 +69,8 @@ def refuse_strays(evidence: list[Evidence], tallies: dict[str, dict[float, float
     also = f" (likewise {listing(each.item for each in faulty[1:])})" if faulty[1:] else ""
     message = (
         f"Item {first.item!r} holds {shown}, apart from its other codes {listing(rest, 12)}{also}. "
-        f"If such codes are typos or mean no answer, {'add' if first.missing else 'pass'} missing={missing}; if they are "
-        f"answers, list the whole scale in categories=."
+        f"If such codes are typos or mean no answer, {'add' if first.missing else 'pass'} missing={missing}; "
+        "if they are answers, list the whole scale in categories=."
     )
     if any(sure for codes in found.values() for sure in codes.values()):
         raise InputError(f"{message} {NOT_AN_ITEM}.")

@@ -25,7 +25,8 @@ _NON_ANSWER = re.compile(
     r"(?:^|[/(,;-] ?|\bor )(?:i )?(?:(?:do not|don'?t) know|dk|refus(?:ed|al)|declined?(?: to \w+)?|"
     r"no (?:answer|response|opinion)|not (?:answered|asked|stated|ascertained)|n/?a|n\.a\.|iap|missing|"
     r"skipped|can'?t choose|wei(?:ß|ss) (?:ich )?nicht|keine angabe|(?:je )?ne sai[st] pas|no sabe|no sé|"
-    r"no contesta|ns/nc|weet (?:ik )?niet|non s[ao]|não s(?:abe|ei)|vet (?:ej|inte|ikke))(?: ?[/(),;.]|$| or | -)|"
+    r"no contesta|ns/nc|weet (?:ik )?niet|non s[ao]|não s(?:abe|ei)|vet (?:ej|inte|ikke))"
+    r"(?: ?[/(),;.]|$| or | -)|"
     r"\b(?:not |in)applicable\b|\b(?:prefer|rather) not\b|\b(?:do not|don'?t) (?:wish|want) to (?:say|answer)"
 )
 # Each can be a real answer too: in the middle of a scale, or at the end of one that is worded with its stem.
@@ -33,7 +34,7 @@ _DOUBTFUL_ENDS = {
     r"not sure|unsure|uncertain": r"sure|certain|confiden",
     r"(?:does not|doesn'?t|did not) apply(?: to .*)?": r"appl",
     r"unfamiliar|not familiar|never heard of.*": r"familiar|heard|know",
-    r"(?:can'?t|cannot|hard to|unable to) (?:say|tell|judge|rate|remember)|unknown|other": r"\b(?:can|able)\b",
+    r"(?:can'?t|cannot|hard to|unable to) (?:say|tell|judge|rate)|unknown|other": r"\b(?:can|able)\b",
 }
 
 

@@ -58,7 +58,7 @@ class Fit(ABC):
         """Return the rows' index, scores, class probabilities and likeliest classes."""
         data = self.data if new is None else self.data.encode(new)
         scores, probabilities = self._in_sample if new is None else self._evaluate(data)
-        blank = blank_rows(data) if isinstance(data, OrdinalData) else np.isnan(data.values()).all(axis=1)
+        blank = blank_rows(data) if isinstance(data, OrdinalData) else np.isnan(data.array).all(axis=1)
         return data.index, scores, probabilities, np.where(blank, -1, probabilities.argmax(axis=1))
 
     def predict_proba(self, new: Any = None) -> pd.DataFrame:

@@ -34,7 +34,7 @@ def latent_variances(fit: "BayesianFit") -> np.ndarray:
 
 
 def mean_draws(fit: "BayesianFit") -> np.ndarray:
-    """Return the latent means, as (draws, K, variables). Where nobody answered they are the prior's, so NaN."""
+    """Return the latent means, as (draws, K, variables); NaN where nobody answered."""
     return np.where(empty_variables(fit.data), np.nan, fit.mixtures.means)
 
 

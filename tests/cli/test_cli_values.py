@@ -30,16 +30,14 @@ def test_column_ranges_follow_the_file():
         column_list(["b:a"], COLUMNS)
 
 
-def test_an_items_own_list_adds_or_replaces():
-    texts = ["9", "a=7,8", "=1+1=5"]
-    added, replaced = (by_item("--x", texts, COLUMNS, additive=additive) for additive in (True, False))
-    assert (added["a"], added["b"], added["=1+1"]) == (["9", "7", "8"], ["9"], ["9", "5"])
-    assert (replaced["a"], replaced["b"]) == (["7", "8"], ["9"])
+def test_lists_are_for_all_items_or_for_one():
+    lists = by_item("--x", ["9", "a=7,8", "=1+1=5"], COLUMNS)
+    assert lists == {None: ["9"], "a": ["7", "8"], "=1+1": ["5"]}
 
 
 def test_a_misspelt_item_is_not_taken_for_a_label():
     with pytest.raises(InputError, match="'aa'"):
-        by_item("--missing", ["aa=7,9"], COLUMNS, additive=True)
+        by_item("--missing", ["aa=7,9"], COLUMNS)
 
 
 @pytest.mark.parametrize(
@@ -51,6 +49,8 @@ def test_a_misspelt_item_is_not_taken_for_a_label():
         ("in items=[...], or drop_bad_keys=True.", "in --items, or --drop-bad-keys."),
         ("item by item: missing={item: [...]}.", "item by item: --missing ITEM=...."),
         ("Item 'id=3' is the file's. Use items=.", "Item 'id=3' is the file's. Use --items."),
+        ("header=True or header=False", "--header or --no-header"),
+        ("occasions=['a', 'b'], covariates=['x@1']", "--occasions a,b, --covariates x@1"),
         ("The table's id= and the file's", "The table's --id and the file's"),
     ],
 )
@@ -62,4 +62,4 @@ def test_keywords_become_options(python, shell):
 def test_a_suggested_list_can_be_pasted(labels):
     option, text = shlex.split(as_options(f"categories={labels}"))
     assert option == "--categories"
-    assert text_list(text) == by_item(option, [text], ["item"], additive=False) == labels
+    assert text_list(text) == by_item(option, [text], ["item"])[None] == labels

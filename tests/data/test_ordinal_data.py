@@ -1,5 +1,7 @@
 """Layouts, the survey design, and what models do with the data."""
 
+from uuid import UUID
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,7 +42,7 @@ def test_the_three_layouts_agree(long):
         assert_array_equal(data.codes, FLAT)
         assert data.index.tolist() == list(range(40))
     assert panel(long).variables == ["a@1", "b@1", "a@2", "b@2", "a@10", "b@10"]
-    assert panel(long).other["age"].tolist() == list(range(20, 60))
+    assert panel(long).other["age@1"].tolist() == list(range(20, 60))
     assert list(OrdinalData(columns).other) == ["age"]
 
 
@@ -66,7 +68,8 @@ def test_a_missed_occasion_is_missing_answers(long):
     expected = FLAT.copy()
     expected[:, 2] = -1
     columns = long.pivot(index="id", columns="wave", values=["a", "b"]).drop(columns=[("a", 2)])
-    assert_array_equal(OrdinalData(columns).codes, expected)
+    with pytest.warns(DataWarning, match="Nobody answered 'a@2'"):
+        assert_array_equal(OrdinalData(columns).codes, expected)
 
 
 def test_a_person_may_be_several_columns_or_index_levels(long):
@@ -75,7 +78,7 @@ def test_a_person_may_be_several_columns_or_index_levels(long):
         data = panel(table, id=["site", "id"])
         assert_array_equal(data.codes, FLAT)
         assert data.index[13] == (1, 3) and data.index.names == ["site", "id"]
-        assert data.align(table[["age"]] if "id" not in table else table, "x")["age"].iloc[13] in (33, 34, 35)
+        assert data.align(table[["age"]] if "id" not in table else table, "x", 2)["age"].iloc[13] == 34
 
 
 def test_bad_keys_are_listed_or_left_out(long):
@@ -199,6 +202,9 @@ def test_from_codes_takes_only_the_scales(wide):
         pd.Index([1, "1"] * 20),
         pd.Index([None, *range(39)], dtype="Int64"),
         pd.date_range("2020", periods=40),
+        pd.Index(pd.date_range("2020", periods=40).date),
+        pd.Index([UUID(int=row) for row in range(40)]),
+        pd.Index([f"{row:04}" for row in range(40)]),
         pd.date_range("2020", periods=40, tz="UTC"),
         pd.MultiIndex.from_product([["x", "y"], range(20)], names=["site", "id"]),
     ],

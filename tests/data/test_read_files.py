@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+import rdata
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bayes_ordmix import DataWarning, InputError, read
@@ -38,6 +39,8 @@ def assert_clean(path):
         ("Survey\n\n" + CSV).replace("\n", "\r"),
         "Survey,,,\n,,,\n" + CSV,
         "sep=;\n" + CSV.replace(",", ";"),
+        CSV.replace(",,", ",*,").replace(",", "  "),
+        CSV + "\nSource: our survey\n",
     ],
 )
 def test_text_files_as_people_save_them(text, tmp_path):
@@ -54,6 +57,7 @@ def test_text_files_as_people_save_them(text, tmp_path):
         ("x.SAV", lambda path: pyreadstat.write_sav(TABLE, path)),
         ("x.dta", lambda path: TABLE.to_stata(path, write_index=False)),
         ("x.xpt", lambda path: pyreadstat.write_xport(TABLE, path)),
+        ("x.rds", lambda path: rdata.write_rds(path, TABLE.set_axis(pd.Index(list(TABLE), object), axis=1))),
     ],
 )
 def test_every_format(name, write, tmp_path):
@@ -84,14 +88,17 @@ def test_none_is_an_answer(tmp_path):
     ("name", "content", "message"),
     [
         ("x.csv", b"", "empty"),
-        ("x.csv", "a,é\n1,2\n".encode("cp1252"), "UTF-8"),
-        ("x.csv", CSV.encode("utf-16"), "UTF-8"),
-        ("x.csv", b"1,2,1\n2,1,1\n", "not column names"),
-        ("x.csv", b"a,b,a\n2,1,1\n", "repeats 'a'"),
+        ("x.csv", "a,Ѓ\n1,2\n".encode("cp1251"), "encoding="),
+        ("x.csv", b"a,b,a\n2,1,1\n", "more than one column named 'a'"),
+        ("x.csv", b"a,b\n", "no rows"),
+        ("x.dat", b"1 2 1\n2 1\n1 1 2\n", "Row 2 .* fewer than 3"),
         ("x.csv", b"a,b\n1,2,1\n2,1,1\n", "more cells"),
         ("x.csv", b"a,b\n1,2\n2,1,1\n", "line 3"),
         ("x.docx", b"", r"\.csv"),
-        *[(f"x.{kind}", b"damaged", "Cannot read") for kind in ("xlsx", "sav", "dta", "xpt", "parquet")],
+        *[
+            (f"x.{kind}", b"damaged", "Cannot read")
+            for kind in ("xlsx", "xls", "sav", "por", "dta", "xpt", "sas7bdat", "rds", "parquet")
+        ],
     ],
 )
 def test_a_bad_file_names_the_cause(name, content, message, tmp_path):
