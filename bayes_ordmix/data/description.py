@@ -33,12 +33,12 @@ def empty_variables(data: "OrdinalData") -> np.ndarray:
     return data.codes.max(axis=0, where=counted[:, None], initial=-1) < 0
 
 
-def _empty_names(data: "OrdinalData") -> list[str]:
+def empty_names(data: "OrdinalData") -> list[str]:
     return [name for name, empty in zip(data.variables, empty_variables(data), strict=True) if empty]
 
 
 def warn_of_empty_variables(data: "OrdinalData") -> None:
-    if empty := _empty_names(data):
+    if empty := empty_names(data):
         warn(
             f"Nobody answered {listing(empty)} (item@occasion). The tables and plots give no estimate there."
         )
@@ -55,7 +55,7 @@ def overview(data: "OrdinalData") -> str:
         notes += [] if groups is None else [f"{len(np.unique(groups)):,} {name}"]
     if blank := n_blank(data):
         notes.append(f"{blank:,} persons with no answer")
-    if empty := _empty_names(data):
+    if empty := empty_names(data):
         notes.append(f"nobody answered {listing(empty)}")
     table = data.describe().iloc[:_ITEMS_IN_REPR]
     width = max(map(len, ["item", *table.index]))

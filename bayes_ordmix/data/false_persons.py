@@ -1,6 +1,7 @@
 """Rows that are nobody's answers: headings and totals. Declaring their cells missing would keep them."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -68,11 +69,8 @@ def _ends_in_summary(column: pd.Series) -> bool:
 
 
 def refuse_headings(answers: list[Answers], index: pd.Index) -> None:
-    """Refuse a row of question texts or names: its cells differ, and are words that no other item has."""
-    items_with: dict[object, int] = {}
-    for each in answers:
-        for key in map(key_of, each.labels):
-            items_with[key] = items_with.get(key, 0) + 1
+    """Refuse a row of question texts or names: nearly all its cells are words that nobody else gave."""
+    items_with = Counter(key_of(label) for each in answers for label in each.labels)
     odd = np.zeros(len(index), dtype=np.int16)
     for each in answers:
         words = [isinstance(label, str) and number_in(label) is None for label in each.labels]
@@ -81,13 +79,15 @@ def refuse_headings(answers: list[Answers], index: pd.Index) -> None:
         tally = each.tally(None)
         among_codes = tally[words].sum() < tally.sum() / 2
         most = _MOST_HEADING_ROWS if among_codes else min(1, tally.sum() // (10 * len(tally)))
+        # Under the names, one heading may stand over all columns of codes.
+        on_top = set(each.positions[:2].tolist()) if among_codes else set()
         headings = [
-            is_word
-            and (
-                key_of(label) == key_of(each.item)
-                or (persons <= most and items_with[key_of(label)] == 1 and not is_non_answer(label))
-            )
-            for label, is_word, persons in zip(each.labels, words, tally, strict=True)
+            key_of(label) == key_of(each.item)
+            or (tally[place] <= most and items_with[key_of(label)] == 1)
+            or (tally[place] == 1 and place in on_top)
+            if words[place] and not is_non_answer(label)
+            else False
+            for place, label in enumerate(each.labels)
         ]
         odd += np.array([*headings, False])[each.positions]
     for row in np.flatnonzero((odd > 1) & (odd > 0.75 * len(answers)))[:1]:

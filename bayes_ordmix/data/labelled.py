@@ -153,7 +153,7 @@ def read_rds(path: Path, options: ReadOptions) -> pd.DataFrame:
             )
     except (NotImplementedError, AssertionError, IndexError, TypeError) as error:
         raise ValueError(str(error)) from error
-    if np.ndim(found) != 2:
+    if getattr(found, "ndim", None) != 2:
         raise InputError(f"{path.name!r} holds no data frame. In R, pass one to saveRDS.")
     table = pd.DataFrame(found.to_pandas() if hasattr(found, "to_pandas") else found).rename(columns=str)
     if pd.api.types.is_integer_dtype(table.index):  # R's row numbers
@@ -168,8 +168,9 @@ def _haven_column(values: Any, attributes: Mapping[str, Any]) -> tuple[Any, dict
         listed = codes.isin(np.asarray(attributes.get("na_values", []))) | codes.isna()
         return listed | codes.between(*attributes["na_range"]) if "na_range" in attributes else listed
 
-    column, named = pd.Series(values), attributes.get("labels")
-    codes = pd.Series([]) if named is None else pd.Series(np.asarray(named), named[named.dims[0]].to_numpy())
+    column, named = pd.Series(values), attributes.get("labels", [])
+    has_names = hasattr(named, "dims")  # rdata drops those of text codes
+    codes = pd.Series(np.asarray(named), named[named.dims[0]].to_numpy()) if has_names else pd.Series([])
     labels = {code: str(label) for label, code in codes[~declared_missing(codes)].items()}
     return column.mask(declared_missing(column)).to_numpy(), labels
 

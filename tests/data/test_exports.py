@@ -73,6 +73,7 @@ def test_a_repeated_name_blocks_only_its_own_columns(saved):
     [
         (pd.concat([pd.DataFrame([["How calm?", "How tense?", "How glad?"]], columns=ITEMS), TABLE]), {}),
         (pd.concat([TABLE, pd.DataFrame([ITEMS], columns=ITEMS), TABLE]), {"missing": ITEMS}),
+        (pd.concat([pd.DataFrame([["Response"] * 3], columns=ITEMS), TABLE]), {"missing": ["Response"]}),
         (pd.concat([TABLE, TABLE.sum().to_frame().T]), {}),
         (pd.concat([TABLE, TABLE.mean().round(2).to_frame().T]), {}),
         (pd.concat([TABLE.assign(n=2), pd.DataFrame({"a": ["Total"], "n": 480})]), {"counts": "n"}),
