@@ -126,7 +126,9 @@ def _separator(path: Path, lines: list[str]) -> str:
     widths = {separator: typical_width(separator) for separator in _SEPARATORS}
     rivals = [mark for mark in _SEPARATORS[1:] if widths[mark] > 1]
     best = max(rivals or ",", key=widths.__getitem__)
-    if rivals and widths[","] >= widths[best]:
+    if widths[","] > 2 * widths[best]:
+        best = ","
+    elif rivals and widths[","] >= widths[best]:
         lengths = {
             mark: len({len(row) for row in _first_rows(lines, mark)[0] if row}) for mark in (",", best)
         }

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .answers import Answers, key_of, number_in
+from .answers import Answers, as_label, key_of, number_in
 from .messages import listing
 from .wording import is_non_answer
 
@@ -21,40 +21,34 @@ _MOST_HEADING_ROWS = 5
 
 def refuse_totals(frame: pd.DataFrame, items: list[str], counts: str | None) -> None:
     """Refuse a row that sums or averages the others."""
-    # A table of counts may have subtotals anywhere.
-    first = 0 if counts else max(len(frame) - _LAST_ROWS, 0)
-    for place in range(frame.shape[1]):
-        column = frame.iloc[:, place]
-        if column.dtype.kind != "O" or (place > 0 and not counts and frame.columns[place] not in items):
+    last_rows = range(max(len(frame) - _LAST_ROWS, 0), len(frame))
+    amounts = None if counts is None else pd.to_numeric(frame[counts], errors="coerce").fillna(0).to_numpy()
+
+    def hold_half(rows: np.ndarray | int) -> bool:
+        return amounts is not None and len(frame) > 2 and 2 * amounts[rows].sum() == amounts.sum() > 0
+
+    for place, (name, column) in enumerate(frame.items()):
+        if column.dtype.kind != "O" or not (place == 0 or counts or name in items):
             continue
-        words = [
-            cell for cell in column.iloc[first:].dropna().astype(str).unique() if _SUMMARY.fullmatch(cell)
-        ]
-        for word in words:
-            rows = np.flatnonzero((column == word).fillna(False))
-            is_answer = "total" not in word.casefold()  # "Average" is one on some scales
-            if (counts and not is_answer) or (
-                len(rows) == 1 and not (is_answer and _is_person(frame, rows[0], items))
-            ):
+        # A table of counts may have margins anywhere.
+        cells = (column if counts else column.iloc[last_rows]).dropna().astype(str).unique()
+        for word in filter(_SUMMARY.fullmatch, cells):
+            rows = np.flatnonzero(column.isin([word]))
+            # "Total" and "Average" are answers on some scales.
+            is_alone = len(rows) == 1 and not (name in items and _is_like_others(frame, rows[0], items))
+            among_codes = counts and any(not isinstance(as_label(cell), str) for cell in cells)
+            if is_alone or among_codes or ("total" in word.casefold() and hold_half(rows)):
                 raise _false_person(frame.index[rows[0]], f"is labelled {word!r}")
-    for row in sorted({0, *range(max(len(frame) - _LAST_ROWS, 0), len(frame))}):
-        if counts and _sums_counts(frame, row, items, counts):
+    for row in [0, *last_rows] if len(frame) else []:
+        if hold_half(row) and not _is_like_others(frame, row, items):
             raise _false_person(frame.index[row], f"holds the sum of the other rows' {counts!r}")
     if len(frame) >= _FEWEST_ROWS and items and all(_ends_in_summary(frame[item]) for item in items):
         raise _false_person(frame.index[-1], "holds the sums or means of the other rows")
 
 
-def _is_person(frame: pd.DataFrame, row: int, items: list[str]) -> bool:
-    """Whether most of the row's answers were given by others too."""
-    shared = [frame[item].isin([frame[item].iloc[row]]).sum() > 1 for item in items]
-    return 2 * sum(shared) >= len(shared)
-
-
-def _sums_counts(frame: pd.DataFrame, row: int, items: list[str], counts: str) -> bool:
-    amounts = pd.to_numeric(frame[counts], errors="coerce")
-    if len(frame) < 3 or not 2 * amounts.fillna(0).iloc[row] == amounts.sum() > 0:
-        return False
-    return not any(
+def _is_like_others(frame: pd.DataFrame, row: int, items: list[str]) -> bool:
+    """Whether others gave any of the row's answers too."""
+    return any(
         pd.notna(cell := frame[item].iloc[row]) and frame[item].isin([cell]).sum() > 1 for item in items
     )
 

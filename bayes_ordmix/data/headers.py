@@ -74,14 +74,29 @@ def _holds_answers(file: str, first: Row, body: list[Row]) -> bool:
     if len(numbers) < len(cells):
         names = sum(not is_number(cell) and _is_numeric(columns[place]) for place, cell in cells.items())
         return 2 * recurring >= len(cells) and (not names or (repeats and 2 * names < recurring))
-    if numbers not in (list(range(len(numbers))), list(range(1, len(numbers) + 1))):
-        return repeats or recurring > 0 or not body
-    if recurring == len(cells):
+    # Numbers as names differ, and they count up or stand out from their columns.
+    fitting = sum(_fits(cell, columns[place]) for place, cell in cells.items())
+    whole = [number for number in numbers if isinstance(number, int)]
+    counts_up = whole == sorted(set(whole)) and (
+        len(whole) > 3 or whole in ([0, 1], [1, 2], [0, 1, 2], [1, 2, 3])
+    )
+    if repeats or len(whole) < len(numbers) or not counts_up:
+        return repeats or 2 * fitting > len(cells)
+    if fitting == len(cells):
         raise InputError(
             f"The first row of {file!r} ({listing(numbers, 5)}) could be column names or a person's answers. "
             "Say which, with header=True or header=False."
         )
     return False
+
+
+def _fits(cell: str, column: list[str]) -> bool:
+    """Whether a number could be one of the column's: a code that it uses, or near its varied values."""
+    value, values = _key(cell), [key for key in map(_key, column) if not isinstance(key, str)]
+    if isinstance(value, str) or len(values) < 2 or 2 * len(set(values)) <= len(values):
+        return value in values or not column or isinstance(value, str)
+    span = max(values) - min(values)
+    return min(values) - span <= value <= max(values) + span
 
 
 def _spans(above: Row, row: Row) -> bool:

@@ -5,7 +5,9 @@ and response styles bend that line too, so a bend counts only in the forms that 
 rise whose last category falls back among the others, or a zigzag that the items of one scale share.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -27,11 +29,14 @@ class Standard:
 
     errors: float  # in standard errors
     share: float  # of the rise before it
+    last_steps: float = -np.inf  # the share of that rise in its last third: a smooth bend levels off first
 
 
-_FOR_A_SCALE = Standard(3.5, 0.2)  # several variables agree
-_FOR_AN_EXTRA_CODE = Standard(2.8, 0.2)  # most items have the same scale without it
-_FOR_ONE_VARIABLE = Standard(4.5, 0.35)
+_FOR_A_SCALE = Standard(3.5, 0.2, 0.08)  # several variables agree
+_FOR_NO_ANSWER = Standard(3.5, 0.2)  # likewise, and all kinds of person choose it alike
+_FOR_HABITUAL_NO_ANSWER = Standard(4.5, 0.3, 0.08)  # likewise, but the same persons choose it throughout
+_FOR_AN_EXTRA_CODE = Standard(2.5, 0.2)  # most items have the same scale without it
+_FOR_ONE_VARIABLE = Standard(4.5, 0.35, 0.08)
 
 
 @dataclass(frozen=True)
@@ -86,14 +91,8 @@ def _fallen_end(
             each[:, :size] if suspects[0] else each[:, :size].mirrored() for each in (if_shared, if_alone)
         )
         with_extra = [variable for variable in tested if extra.get(variable) in suspects]
-        if (
-            2 * len(tested) > len(variables)
-            and _fall_together(shared, tested, len(kept))
-            and (
-                _fall_together(alone, tested, len(kept))
-                # Those who do not know one item seldom know the next, which makes them look extreme.
-                or sample.is_unrelated(tested, kept, suspects)
-            )
+        if 2 * len(tested) > len(variables) and _fall_as_a_scale(
+            shared, alone, tested, len(kept), partial(sample.is_unrelated, tested, kept, suspects)
         ):
             faulty, probed = variables, tested
         elif with_extra and _falls(alone[with_extra].pooled(), len(kept), _FOR_AN_EXTRA_CODE):
@@ -115,13 +114,27 @@ def _fallen_end(
     return None
 
 
-def _fall_together(places: Places, variables: list[int], n_kept: int) -> bool:
+def _fall_as_a_scale(
+    shared: Places, alone: Places, variables: list[int], n_kept: int, is_unrelated: Callable[[], bool]
+) -> bool:
+    """Whether the suspects fall back in most variables, when left out of the other answers and when not."""
+
+    def fall(standard: Standard, *views: Places) -> bool:
+        return all(_fall_together(places, variables, n_kept, standard) for places in views)
+
+    if fall(_FOR_A_SCALE, shared, alone):
+        return True
+    # Those who do not know one item seldom know the next, which makes them look extreme in `alone`.
+    return (fall(_FOR_NO_ANSWER, shared, alone) or fall(_FOR_HABITUAL_NO_ANSWER, shared)) and is_unrelated()
+
+
+def _fall_together(places: Places, variables: list[int], n_kept: int, standard: Standard) -> bool:
     telling = [
         variable
         for variable in variables
         if _rise(places[variable], n_kept) > _LEAST_RISE / 2 and places.precisions[variable, n_kept:].any()
     ]
-    if len(telling) < 3 or not _falls(places[telling].pooled(), n_kept, _FOR_A_SCALE):
+    if len(telling) < 3 or not _falls(places[telling].pooled(), n_kept, standard):
         return False
     falling = [
         places[variable].merged(slice(n_kept, None))[0]
@@ -146,7 +159,7 @@ def _falls(places: Places, n_kept: int, standard: Standard) -> bool:
     ):
         return False
     middle = means[seen[(len(seen) - 1) // 2 : len(seen) // 2 + 1]]
-    if len(seen) > 3 and means[seen[-1]] - middle.mean() < 0.1 * rise:  # a smooth bend levels off first
+    if means[seen[-1]] - means[seen[-1 - max(len(seen) // 3, 1)]] < standard.last_steps * rise:
         return False
     tops = [places.merged(slice(first, n_kept)) for first in seen[len(seen) // 2 :]]
     average = places.merged(slice(n_kept))[0]

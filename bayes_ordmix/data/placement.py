@@ -80,10 +80,12 @@ class AnswerSample:
         """
         values, given = self.scored(scores)
         others, others_given = (values, given) if other_scores is None else self.scored(other_scores)
-        weights = (others * self.counts).T @ values / np.maximum((others_given * self.counts).T @ given, 1)
-        np.fill_diagonal(weights, 0)
-        # A person's place is sums / reach, and counts in proportion to the reach of their answers.
-        sums, reach = others @ weights, others_given @ np.abs(weights)
+        shares = 1 / np.maximum((others_given * self.counts).T @ given, 1)
+        np.fill_diagonal(shares, 0)
+        weights = (others * self.counts).T @ values * shares
+        # A person's place is sums / reach, and counts in proportion to the reach of their answers. Their
+        # part in the weights is taken out, or any scoring would seem to fit a small sample.
+        sums, reach = others @ weights - values * (others**2 @ shares), others_given @ np.abs(weights)
         spreads = np.sqrt(self.counts.T @ sums**2 / (self.counts.T @ reach**2 + _TINY))
         sums /= np.maximum(spreads, 1e-12)
         total, squared_reach = self._totals(reach), self._totals(reach**2)

@@ -85,6 +85,17 @@ def test_headings_and_totals_are_no_persons(table, options):
         OrdinalData(table.reset_index(drop=True), **options)
 
 
+def test_margins_are_no_persons_but_total_can_be_an_answer():
+    margins = (
+        pd.crosstab(TABLE["a"], TABLE["b"], margins=True, margins_name="Total").stack().reset_index(name="n")
+    )
+    with pytest.raises(InputError, match="labelled 'Total'"):
+        OrdinalData(margins, counts="n")
+    need = ["None", "Some", "Much", "Total"]
+    table = TABLE.map(lambda code: need[code - 1]).value_counts().reset_index()
+    assert OrdinalData(table, counts="count", categories=need).n_persons == 240
+
+
 def test_a_pattern_that_half_the_persons_gave_is_no_total():
     table = pd.DataFrame({"a": ["Good", "Poor", "Average"], "b": [1, 2, 2], "n": [3, 4, 7]})
     assert OrdinalData(table, counts="n", categories={"a": ["Poor", "Average", "Good"]}).n_persons == 14
@@ -145,6 +156,8 @@ def test_a_first_row_that_could_be_either(saved):
         read(path)
     assert (read(path, header=True).n_persons, read(path, header=False).n_persons) == (240, 241)
     assert read(saved("0,1,2\n" + rows(index=False))).items == ["0", "1", "2"]
+    assert read(saved("3,7,12\n" + rows(index=False))).items == ["3", "7", "12"]
+    assert read(saved(rows(TABLE.assign(w=np.linspace(0.5, 2, 240)))), ["V2", "V3"]).n_persons == 240
 
 
 @pytest.mark.parametrize("odd", ["0001", "12E3", "12345678901234567890123"])
