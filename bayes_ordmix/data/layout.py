@@ -259,8 +259,7 @@ def _gather_persons(layout: Layout, frame: pd.DataFrame, ids: list[str], timing:
             f"Column {column.name!r} spells an occasion in two ways: {listing(distinct)}. Use one."
         )
     _check_size(len(layout.columns), len(labels))
-    as_declared = _is_ordered(column) and not timing.order
-    layout.occasions = labels if as_declared else timing.ordered(labels, as_given=False)
+    layout.occasions = timing.ordered(labels, as_given=False, is_declared=_is_ordered(column))
     layout.cells = persons, np.array([layout.occasions.index(label) for label in labels])[positions]
     layout.source = Source(frame.index, layout.index[persons], np.array(labels, dtype=object)[positions])
     for role, values in layout.design.items():

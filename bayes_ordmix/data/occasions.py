@@ -47,23 +47,27 @@ class Timing:
     order: list[Label] | None = None
     is_fitted: bool = False  # `order` is a fit's, and the table may have only some of its occasions
 
-    def ordered(self, labels: list[Label], as_given: bool) -> list[Label]:
-        """The labels from first to last. `as_given` says that someone arranged them, as columns are."""
+    def ordered(self, labels: list[Label], as_given: bool, is_declared: bool = False) -> list[Label]:
+        """The labels from first to last.
+
+        They stand `as_given` if someone arranged them, as columns are; `is_declared` if by codes.
+        """
         if self.is_fitted:
             return labels
         if self.order:
             return _in_declared_order(labels, self.order)
-        if (found := in_time_order(labels)) is not None:
+        found, texts = in_time_order(labels), [str(label) for label in labels]
+        # A pivot, or Stata's encode, leaves the alphabet's order.
+        alphabetical = texts in (sorted(texts), sorted(texts, key=str.casefold))
+        if is_declared and (not alphabetical or found in (None, labels)):
+            return labels
+        if found is not None and not is_declared:
             return found
-        texts = [str(label) for label in labels]
-        if as_given and texts not in (
-            sorted(texts),
-            sorted(texts, key=str.casefold),
-        ):  # as a pivot leaves them
+        if as_given and not alphabetical:
             return labels
         raise InputError(
             "The names of the occasions do not settle their order in time. Give them from first to last, by "
-            f"rearranging these if need be: occasions={labels}."
+            f"rearranging these if need be: occasions={found or labels}."
         )
 
 

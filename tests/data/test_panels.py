@@ -85,6 +85,13 @@ def test_a_wide_panel(naming, wide):
     assert_array_equal(OrdinalData.from_dataset(data.to_dataset()).encode(table[5:]).codes, FLAT[5:])
 
 
+def test_declared_occasions_stand_unless_the_alphabet_seems_to_have_ordered_them():
+    waves = pd.Categorical(LONG["wave"], ordered=True)
+    assert panel(LONG.assign(wave=waves.rename_categories(["Mar", "Feb", "Jan"]))).occasions[0] == "Mar"
+    with pytest.raises(InputError, match=r"occasions=\['baseline', '6 weeks', '1 year'\]"):
+        panel(LONG.assign(wave=waves.rename_categories(["1 year", "6 weeks", "baseline"])))
+
+
 def test_a_covariate_that_changes_needs_its_occasion():
     data = panel()
     for covariates in (["x"], LONG[["x"]], LONG[["id", "wave", "x"]]):
