@@ -109,6 +109,11 @@ def load(path: str | Path) -> "Fit":
     ------
     InputError
         If the file is absent, damaged, not a fit, or from a newer release.
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the fit failed its checks.
     """
     import xarray as xr
 
@@ -125,10 +130,12 @@ def load(path: str | Path) -> "Fit":
                 "Upgrade bayes-ordmix."
             )
         kind = tree.attrs["kind"]
-        return getattr(import_module(_HOMES[kind]), kind).from_tree(tree)
+        fit = getattr(import_module(_HOMES[kind]), kind).from_tree(tree)
     except InputError:
         raise
     except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(
             f"{str(path)!r} is damaged or is not a saved fit ({error}). Restore it, or fit again."
         ) from error
+    fit._warn_if_untrusted()
+    return fit

@@ -104,18 +104,14 @@ class BaselineFit(Fit):
         }
         return pd.DataFrame(columns, rows)
 
-    def predict_proba(self, new: Any = None) -> pd.DataFrame:
-        """Return each person's class probabilities under the Gaussian densities, as mclust does.
+    @property
+    def _objection(self) -> str:
+        return self.diagnosis
 
-        ``new`` holds other persons, matched by column name. This needs none of `score_samples`'s integrals.
-        """
+    def _classify(self, new: Any) -> tuple[Any, np.ndarray]:
+        """By the Gaussian densities, as mclust does. This needs none of the scores' integrals."""
         data = self.data if new is None else self.data.encode(new)
-        components = pd.RangeIndex(self.n_components, name="component")
-        return pd.DataFrame(self._mixture.responsibilities(data), data.index, components)
-
-    def predict(self, new: Any = None) -> pd.Series:
-        """Return each person's likeliest component; ``new`` is as in `predict_proba`."""
-        return self.predict_proba(new).idxmax(axis=1).rename("component")
+        return data, self._mixture.responsibilities(data)
 
     def _held_out(self, kind: str) -> "HeldOut":
         return replace(self._by_refits, kind=kind)

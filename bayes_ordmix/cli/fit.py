@@ -59,7 +59,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    if args.occasion is None and (args.item_rank or args.occasion_rank):
+    if args.occasion is None and not args.wide and (args.item_rank or args.occasion_rank):
         raise InputError("--item-rank and --occasion-rank need repeated answers. Give --id and --occasion.")
     folder = None if args.out is None else ResultFolder(args.out)
     if folder:
@@ -101,7 +101,7 @@ def _fit(data: "OrdinalData", covariates: Any, args: Namespace) -> tuple["Bayesi
     if args.components is None or any(len(values) > 1 for values in (args.components, *lists.values())):
         choice = select(data, args.components, method=args.method, **lists, **shared, **running)
         return choice.best, choice
-    model = LatentGMM if args.occasion is None else ThreeWayGMM
+    model = LatentGMM if data.occasions is None else ThreeWayGMM
     options = {name: values[0] for name, values in lists.items()}
     return model(data, args.components[0], **options, **shared).fit(args.method, **running), None
 

@@ -50,7 +50,10 @@ def class_table(fit: "Fit", new: Any = None) -> "pd.DataFrame":
     """Return each row's likeliest class, class probabilities and score, by id or else by row number."""
     import pandas as pd
 
-    index, scores, probabilities, classes = fit._predict(new)  # one pass gives all
+    from ..results.base import likeliest
+
+    data, scores, probabilities = fit._predict(new)  # one pass gives both
+    index, classes = data.index, likeliest(data, probabilities)
     table = pd.DataFrame(probabilities, index).add_prefix("probability_").assign(log_probability=scores)
     table.insert(0, "class", pd.arrays.IntegerArray(classes, classes < 0))
     if not any(table.index.names):

@@ -16,6 +16,6 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     return ", ".join(shown) + (f" and {len(every) - most} more" if len(every) > most else "")
 
 
-def warn(message: str) -> None:
-    """Issue a `DataWarning` that points at the user's own line."""
-    warnings.warn(message, DataWarning, skip_file_prefixes=(str(Path(__file__).parents[1]),))
+def warn(message: str, category: type[Warning] = DataWarning) -> None:
+    """Issue a warning that points at the user's own line."""
+    warnings.warn(message, category, skip_file_prefixes=(str(Path(__file__).parents[1]),))

@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from ..data import OrdinalData
-from ..data.description import empty_names
-from ..data.messages import listing
 from ..errors import ConvergenceWarning, InputError, ModelTooLargeError, NotIdentifiedError
 from ..limits import MAX_PARAMETERS, MAX_STORED_VALUES
 from ..options import check_choice, check_count
@@ -196,8 +194,6 @@ class MixtureModel(ABC):
             )
         result = fit(self, Settings(method, draws, tune, chains, starts), random_seed, cores, progressbar)
         if not result.converged:
-            if empty := empty_names(self.data):
-                result.diagnostics.problems.append(f"this may be because nobody answered {listing(empty)}")
             warnings.warn(result.verdict, ConvergenceWarning, stacklevel=2)
         return result
 

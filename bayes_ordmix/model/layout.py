@@ -81,6 +81,23 @@ def block_shapes(structure: Structure, n_covariates: int) -> dict[str, tuple[int
     return dict(zip(BLOCKS, shapes, strict=True))
 
 
+def _intercept_blocks(structure: Structure, scale: float) -> list[FreeBlock]:
+    """Each item's contrasts over the occasions on which it was asked. No answer bears on the others."""
+    asked = ~np.isin(np.arange(structure.n_variables), structure.unasked).reshape(structure.n_occasions, -1)
+    schedules, schedule_of_item = np.unique(asked.T, axis=0, return_inverse=True)
+    return [
+        FreeBlock(
+            "occasion_means" if schedule.all() else f"occasion_means_{number}",
+            "intercept",
+            np.eye(structure.n_occasions)[:, schedule] @ contrasts(schedule.sum()),
+            np.eye(structure.n_items)[:, schedule_of_item == number],
+            scale,
+        )
+        for number, schedule in enumerate(schedules)
+        if schedule.any()
+    ]
+
+
 def _free_blocks(
     structure: Structure, priors: Priors, n_covariates: int, item_axes: np.ndarray, occasion_axes: np.ndarray
 ) -> list[FreeBlock]:
@@ -108,9 +125,7 @@ def _free_blocks(
         FreeBlock("occasion_log_sds", "occasion_log_sds", shared, scaled_occasions, priors.log_sds),
     ]
     if structure.intercept:
-        blocks.append(
-            FreeBlock("occasion_means", "intercept", over_time, structure.n_items, priors.occasion_means)
-        )
+        blocks += _intercept_blocks(structure, priors.occasion_means)
     for way, scaled in (("item", scaled_items), ("occasion", scaled_occasions)):
         fisher, n_pairs = f"{way}_fisher", shapes[f"{way}_fisher"][1]
         blocks.append(FreeBlock(fisher, fisher, shared, n_pairs, priors.correlations))

@@ -24,6 +24,7 @@ class Structure:
     item_rank: int
     occasion_rank: int
     intercept: bool = True
+    unasked: tuple[int, ...] = ()  # the variables that nobody answered
 
     def __post_init__(self) -> None:
         check_count("n_components", self.n_components, most=MAX_COMPONENTS)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..data.description import empty_variables
 from ..errors import InputError
 from ..options import check_count
 from .base import MixtureModel, as_ordinal
@@ -59,9 +60,9 @@ class ThreeWayGMM(MixtureModel):
         ranks = choose_ranks(
             data.n_items, data.n_occasions, n_components - bool(intercept), item_rank, occasion_rank
         )
-        sizes = tuple(data.n_categories.tolist())
+        sizes, unasked = tuple(data.n_categories.tolist()), tuple(empty_variables(data).nonzero()[0].tolist())
         structure = Structure(
-            sizes, data.n_occasions, n_components, correlations, variances, *ranks, bool(intercept)
+            sizes, data.n_occasions, n_components, correlations, variances, *ranks, bool(intercept), unasked
         )
         super().__init__(data, structure, likelihood, covariates, priors)
 

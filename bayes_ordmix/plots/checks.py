@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..model.sample import row_frequencies
+from ..results.tables import fitted_classes
 from . import style
 from .inputs import by_variable, chosen_variables, class_names
 
@@ -18,7 +19,7 @@ _LARGE_RESIDUAL = 4.0  # the colour scale reaches at least this far, so that a g
 
 def certainty(fit: "BayesianFit", *, ax: Axes | None = None) -> Axes:
     """Plot, for the persons assigned to each class, the spread of their probability of being in it."""
-    probabilities, frequencies = fit.predict_proba().to_numpy(), row_frequencies(fit.data)
+    probabilities, frequencies = fitted_classes(fit)[0], row_frequencies(fit.data)
     assigned, labels = probabilities.argmax(axis=1), class_names(fit)
     ax = style.canvas(ax, 6, 1.4 + 0.35 * len(labels), labels)
     for k in np.unique(assigned[frequencies > 0]):

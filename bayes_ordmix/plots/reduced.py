@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from ..errors import InputError
 from ..options import check_choice
 from ..results.subsample import subsample
-from ..results.tables import stacked
+from ..results.tables import fitted_classes, stacked
 from . import style
 from .inputs import class_names
 
@@ -47,7 +47,7 @@ def persons(
     ax : Axes, optional
     """
     rows, data = subsample(fit.data, MOST_POINTS)
-    assigned = fit.predict().to_numpy()[rows]
+    assigned = fitted_classes(fit)[1][rows]
     positions, assigned = fit.positions(data)[assigned >= 0], assigned[assigned >= 0]
     scores = stacked(fit, "scores").mean(axis=0).reshape(fit.n_components, -1)
     available = positions.columns.tolist()

@@ -58,6 +58,7 @@ def choice(fit: "BayesianFit", selection: "Selection | None") -> Iterator[Block]
         yield Paragraph(f"This report covers one model, with {classes(fit.n_components)}, and no search.")
         return
     yield Paragraph(f"{selection.rule} It is {selection.best.model.describe()}.")
+    yield from map(Paragraph, selection.notes)
     if selection.best.model.describe() != fit.model.describe():
         yield Paragraph("The rest of this report describes another model than the one chosen.")
     yield picture("The candidates' predictive scores; higher is better.", plots.selection, selection)
@@ -84,6 +85,9 @@ def comparison(fit: "BayesianFit", baseline: Fit | None) -> Iterator[Block]:
         f"higher is better). The {leader} leads by {gap:,.1f}, with a standard error of {error:,.1f}."
     )
     yield table("Leave-one-out comparison.", ranked[["elpd", "se", "p", "elpd_diff", "dse"]], 1)
+    yield from (
+        Paragraph(f"Doubt about {name}: {doubt}.") for name, doubt in ranked["diag_elpd"].items() if doubt
+    )
     if diagnosis := getattr(baseline, "diagnosis", ""):
         yield Paragraph(f"On the baseline: {diagnosis}")
     if (candidates := getattr(baseline, "bic_table", None)) is not None:

@@ -10,12 +10,20 @@ import pandas as pd
 
 from ..data import OrdinalData
 from ..data.description import blank_rows
+from ..data.messages import warn
+from ..errors import ConvergenceWarning
 
 if TYPE_CHECKING:
     import xarray as xr
     from arviz_stats.utils import ELPDData
 
     from ..scoring.elpd import HeldOut
+
+
+def likeliest(data: Any, probabilities: np.ndarray) -> np.ndarray:
+    """Return each row's likeliest class, or -1 if it has no answer."""
+    blank = blank_rows(data) if isinstance(data, OrdinalData) else np.isnan(data.values()).all(axis=1)
+    return np.where(blank, -1, probabilities.argmax(axis=1))
 
 
 class Fit(ABC):
@@ -50,16 +58,27 @@ class Fit(ABC):
     def _refit(self, train: OrdinalData, random_seed: Any) -> "Fit":
         """Fit the same model, in the same way, to other persons."""
 
+    @property
+    @abstractmethod
+    def _objection(self) -> str:
+        """Why a fit that has not converged should not be trusted."""
+
+    def _warn_if_untrusted(self) -> None:
+        if not self.converged:
+            warn(self._objection, ConvergenceWarning)
+
     @cached_property
     def _in_sample(self) -> tuple[np.ndarray, np.ndarray]:
         return self._evaluate(self.data)
 
-    def _predict(self, new: Any) -> tuple[pd.Index, np.ndarray, np.ndarray, np.ndarray]:
-        """Return the rows' index, scores, class probabilities and likeliest classes."""
+    def _predict(self, new: Any) -> tuple[OrdinalData, np.ndarray, np.ndarray]:
+        """Return the coded persons, their scores and their class probabilities."""
         data = self.data if new is None else self.data.encode(new)
-        scores, probabilities = self._in_sample if new is None else self._evaluate(data)
-        blank = blank_rows(data) if isinstance(data, OrdinalData) else np.isnan(data.array).all(axis=1)
-        return data.index, scores, probabilities, np.where(blank, -1, probabilities.argmax(axis=1))
+        return data, *(self._in_sample if new is None else self._evaluate(data))
+
+    def _classify(self, new: Any) -> tuple[OrdinalData, np.ndarray]:
+        data, _, probabilities = self._predict(new)
+        return data, probabilities
 
     def predict_proba(self, new: Any = None) -> pd.DataFrame:
         """Return each person's probability of belonging to each component.
@@ -74,22 +93,29 @@ class Fit(ABC):
         -------
         DataFrame
             A column per component, on the input's index or ids.
+
+        Warns
+        -----
+        ConvergenceWarning
+            If the fit failed its checks.
         """
-        index, _, probabilities, _ = self._predict(new)
-        return pd.DataFrame(probabilities, index, pd.RangeIndex(self.n_components, name="component"))
+        self._warn_if_untrusted()
+        data, probabilities = self._classify(new)
+        return pd.DataFrame(probabilities, data.index, pd.RangeIndex(self.n_components, name="component"))
 
     def predict(self, new: Any = None) -> pd.Series:
-        """Return each person's likeliest component, or -1 with no answer; `new` is as in `predict_proba`."""
-        index, _, _, classes = self._predict(new)
-        return pd.Series(classes, index, name="component")
+        """Return each person's likeliest component, or -1 with no answer; otherwise as `predict_proba`."""
+        self._warn_if_untrusted()
+        data, probabilities = self._classify(new)
+        return pd.Series(likeliest(data, probabilities), data.index, name="component")
 
     def score_samples(self, new: Any = None) -> pd.Series:
         """Return the log predictive probability of each person's whole response pattern.
 
         `new` is as in `predict_proba`.
         """
-        index, scores, _, _ = self._predict(new)
-        return pd.Series(scores, index, name="log_probability")
+        data, scores, _ = self._predict(new)
+        return pd.Series(scores, data.index, name="log_probability")
 
     def loo(self) -> "ELPDData":
         """Estimate each person's score under a fit to everyone else, or with clusters, to the other clusters.
@@ -97,7 +123,7 @@ class Fit(ABC):
         A latent fit uses Pareto-smoothed importance sampling, and a refit for persons whose Pareto k is
         high; ``pareto_k`` and ``warning`` still show them. In large problems a subsample corrects everyone's
         in-sample score, and ``subsampling_se`` gives its error. The baseline, and a latent fit with clusters
-        or with few persons for its weights, is refitted without each of up to 40 folds. It is deterministic.
+        or unequal weights, is refitted without each of up to 40 folds. It is deterministic.
 
         Warns
         -----

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from ..data import OrdinalData
+from ..data.description import empty_variables
 from ..inference import fitting
 from ..inference.diagnostics import Diagnostics
 from ..inference.location import Location
@@ -104,6 +105,10 @@ class BayesianFit(Fit, Presentation):
         return f"Converged: {mixing}, no divergences."
 
     @property
+    def _objection(self) -> str:
+        return self.verdict
+
+    @property
     def mode_note(self) -> str:
         """How often the best mode recurred, and whether another comes close."""
         found = self.diagnostics
@@ -136,6 +141,9 @@ class BayesianFit(Fit, Presentation):
 
         names = var_names or [str(name) for name in self.posterior if "covariances" not in str(name)]
         draws = self.posterior if set(names) <= set(self.posterior) else self.full_posterior
+        if "means" in names and (empty := empty_variables(self.data)).any():
+            by_cell = empty.reshape(-1, self.data.n_items).T if self.model.three_way else empty
+            draws = draws.assign(means=draws["means"] + np.where(by_cell, np.nan, 0.0))
         kind = "all" if self.settings.method == "nuts" else "stats"
         with np.errstate(invalid="ignore", divide="ignore"):  # fixed quantities have no R-hat
             return pd.DataFrame(

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..model.mixtures import joined_chains
 from ..model.sample import row_frequencies
 from ..options import check_choice
+from .base import likeliest
 from .intervals import down, labelled, summarise
 
 if TYPE_CHECKING:
@@ -24,13 +25,10 @@ def stacked(fit: "BayesianFit", name: str) -> np.ndarray:
     return joined_chains(fit.posterior, name)
 
 
-def latent_variances(fit: "BayesianFit") -> np.ndarray:
-    """Return the within-class variances, as (draws, K, variables)."""
-    mixtures = fit.mixtures
-    items, occasions = (
-        own.diagonal(axis1=2, axis2=3) for own in (mixtures.item_covariances, mixtures.occasion_covariances)
-    )
-    return (occasions[..., None] * items[:, :, None]).reshape(mixtures.means.shape)
+def fitted_classes(fit: "BayesianFit") -> tuple[np.ndarray, np.ndarray]:
+    """Return the fitted persons' class probabilities and likeliest classes, with no word on convergence."""
+    probabilities = fit._in_sample[1]
+    return probabilities, likeliest(fit.data, probabilities)
 
 
 def mean_draws(fit: "BayesianFit") -> np.ndarray:
@@ -40,7 +38,7 @@ def mean_draws(fit: "BayesianFit") -> np.ndarray:
 
 def category_probabilities(fit: "BayesianFit") -> Iterator[np.ndarray]:
     """Yield each variable's response probabilities, as (draws, K, categories); NaN if nobody answered it."""
-    mixtures, sds = fit.mixtures, np.sqrt(latent_variances(fit))
+    mixtures, sds = fit.mixtures, np.sqrt(fit.mixtures.variances())
     by_item = np.split(mixtures.thresholds, np.cumsum(mixtures.n_cuts)[:-1], axis=1)
     means = mean_draws(fit)
     for variable in range(sds.shape[2]):
@@ -69,7 +67,7 @@ def category_levels(data: OrdinalData) -> dict[str, list[Any]]:
 
 def class_sizes(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
     table = labelled(summarise(stacked(fit, "weights"), ci_prob), component=range(fit.n_components))
-    assigned = np.bincount(fit.predict() + 1, fit.data.counts, fit.n_components + 1)[1:]
+    assigned = np.bincount(fitted_classes(fit)[1] + 1, fit.data.counts, fit.n_components + 1)[1:]
     return table.assign(assigned=assigned.astype(np.int64))
 
 
@@ -100,6 +98,8 @@ def _by_variable(fit: "BayesianFit", draws: np.ndarray, ci_prob: float) -> pd.Da
 def correlation_factor(fit: "BayesianFit", between: str) -> tuple[np.ndarray, list[Any]]:
     """Return the covariances between items or between occasions, as (draws, K, n, n), and their names."""
     check_choice("between", between, ("items", "occasions") if fit.model.three_way else ("items",))
+    if between == "items" and fit.mixtures.item_covariances.ndim == 3:
+        raise InputError("This fit's correlations are all fixed at zero. Fit with correlations='equal'.")
     empty = empty_variables(fit.data)
     if between == "occasions":
         covariances, names = fit.mixtures.occasion_covariances, list(fit.data.occasions or [])
@@ -136,16 +136,16 @@ def relative_entropy(probabilities: np.ndarray, frequencies: np.ndarray) -> floa
 
 
 def entropy(fit: "BayesianFit") -> float:
-    return relative_entropy(fit.predict_proba().to_numpy(), row_frequencies(fit.data))
+    return relative_entropy(fitted_classes(fit)[0], row_frequencies(fit.data))
 
 
 def average_probabilities(fit: "BayesianFit") -> pd.DataFrame:
-    probabilities, size = fit.predict_proba(), fit.n_components
-    assigned, frequencies = probabilities.to_numpy().argmax(axis=1), row_frequencies(fit.data)
+    (probabilities, assigned), size = fitted_classes(fit), fit.n_components
+    weighted = probabilities.T * row_frequencies(fit.data)  # zero for those in no class
     sums = pd.DataFrame(
-        np.transpose([np.bincount(assigned, frequencies * own, size) for own in probabilities.to_numpy().T]),
+        np.transpose([np.bincount(assigned.clip(0), column, size) for column in weighted]),
         pd.RangeIndex(size, name="assigned"),
-        probabilities.columns,
+        pd.RangeIndex(size, name="component"),
     )
     return sums.div(sums.sum(axis=1), axis=0)
 
@@ -167,7 +167,7 @@ def separation(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
     shape = (-1, data.n_occasions, data.n_items)
     answered = ~empty_variables(data)
     between = (weights @ (means - weights @ means) ** 2 * answered).reshape(shape)
-    total = between + (weights @ latent_variances(fit) * answered).reshape(shape)
+    total = between + (weights @ fit.mixtures.variances() * answered).reshape(shape)
     ways = [("item", data.items, 1)] + ([("occasion", data.occasions, 2)] if data.occasions else [])
     return pd.concat(
         labelled(

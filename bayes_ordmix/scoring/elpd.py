@@ -1,8 +1,6 @@
 """Held-out scores, their errors under the survey design, and ArviZ's containers for them."""
 
-import warnings
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +9,7 @@ import xarray as xr
 from arviz_stats.utils import ELPDData, ELPDDataLOO, ELPDDataLOOKFold, ELPDDataLOOSubsample
 
 from ..data import OrdinalData
+from ..data.messages import warn
 from ..data.sampling_units import SamplingUnits
 from ..errors import ConvergenceWarning
 from .importance import reliable_pareto_k
@@ -78,11 +77,10 @@ class HeldOut:
 
     def warn_of_failures(self) -> None:
         if self.n_failed:
-            warnings.warn(
+            warn(
                 f"{self.n_failed} of the {self.n_refits} refits behind this score failed their checks, so it "
                 "may be far off. Try fewer components or a simpler covariance family.",
                 ConvergenceWarning,
-                skip_file_prefixes=(str(Path(__file__).parents[1]),),
             )
 
 
