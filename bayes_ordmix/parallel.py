@@ -1,5 +1,6 @@
 """Threads for kernels that release the interpreter lock."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -26,7 +27,10 @@ def thread_map[T, R](function: Callable[[T], R], items: Iterable[T], cores: int 
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(workers)
     try:
-        return list(pool.map(function, items))
+        # ArviZ and pandas swap the process's warning filters. Two threads that do so at once can leave
+        # every later warning ignored, unless the filters are put back here.
+        with warnings.catch_warnings():
+            return list(pool.map(function, items))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for the queue
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.linalg import norm
 
-from ..kernels.boxes import accurate_slopes
+from ..kernels.boxes import accurate_slopes, corrected_log_probabilities
 from ..kernels.likelihoods import FullLikelihood
 from ..model.target import Target
 from .modes import Mode, ascend
@@ -39,10 +39,12 @@ def ep_overshoot(mode: Mode, cores: int | None = 1) -> float:
 
 def accurate_log_likelihood(target: Target, free: np.ndarray, cores: int | None) -> float:
     """Return the full log-likelihood with EP's error taken out; minus infinity where that is not possible."""
-    at = target.layout.forward(free, target.sample.covariates)[0]
+    sample = target.sample
+    at = target.layout.forward(free, sample.covariates)[0]
     with np.errstate(invalid="ignore"):
-        scores = np.logaddexp.reduce(at.log_weights + target.ep_bias(free, cores)[1], axis=1)
-    return float(np.nan_to_num(target.sample.frequencies @ scores, nan=-np.inf))
+        log_boxes = sum(corrected_log_probabilities(sample.codes, *at[1:], cores, sample.frequencies))
+        scores = np.logaddexp.reduce(at.log_weights + log_boxes, axis=1)
+    return float(np.nan_to_num(sample.frequencies @ scores, nan=-np.inf))
 
 
 def with_enough_sweeps(mode: Mode, cores: int | None) -> Mode:

@@ -34,6 +34,10 @@ class Rival:
     shares: np.ndarray
     position: np.ndarray
 
+    def is_nearer(self, positions: np.ndarray) -> np.ndarray:
+        """Return which whitened positions lie nearer to this mode than to the best."""
+        return positions @ self.position > self.position @ self.position / 2
+
     def __str__(self) -> str:
         shares = ", ".join(f"{share:.2f}" for share in np.sort(self.shares)[::-1])
         mass = f"{np.exp(-self.gap):.2g} times the mass" if self.gap > -COMPARABLE else "far more mass"

@@ -19,19 +19,20 @@ from .normality import is_nearly_normal
 from .nuts import Chain
 from .problems import WEAK_PAIRS, Problem, Problems
 from .relabel import relabel
-from .rivals import name_rivals
+from .rivals import Rival, name_rivals
 
 FIRST_DRAWS = 600  # per chain
 KEPT_DRAWS = 1500  # per chain; longer runs are thinned
 DEFAULT_TUNE = 80
 PATIENCE_SECONDS = 900.0  # nominal, over all chains; past it no more draws are added
-_PATIENCE_WITH_RIVALS = 60.0  # chains that pass between modes at all do so early
+_PATIENCE_WITH_RIVALS, _DRAWS_WITH_RIVALS = 60.0, 5000  # chains that pass between modes at all do so early
 _MOST_DRAWS = 30_000
 _PILOT_DRAWS, _METRIC_DRAWS = 150, 2400
 _MOST_RESTARTS = 4
 _WORTHWHILE_CHANGES = (1.4, 2.5)  # of the metric: after the pilot, and later, when more draws would be lost
 _STEP_SETTINGS = ((0.75, 5), (0.9, 6), (0.96, 7), (0.99, 7))  # acceptance and depth; a divergence moves on
 _MOST_SPREAD = 2.5  # of raw draws about the mode, in SDs there; the stretch would magnify a larger one
+_STUCK_R_HAT, _LEAST_GROWTH = 1.1, 1.2  # chains this far apart, whose ESS has ceased to grow, have parted
 _BEYOND_HOPE = 4.0  # chains stop at once if they would need this many times the limit
 
 Labeller = Callable[[np.ndarray], xr.Dataset]
@@ -95,9 +96,8 @@ class Nuts:
         self.weighs_rivals = not stretched and len(rivals) < chains
         hopeless = bool(location.problems or (rivals and not self.weighs_rivals))  # whatever the draws
         self.first = draws or FIRST_DRAWS
-        self.most = (
-            self.first if draws or hopeless else min(_MOST_DRAWS, MAX_STORED_VALUES // (chains * size))
-        )
+        most = min(_DRAWS_WITH_RIVALS if rivals else _MOST_DRAWS, MAX_STORED_VALUES // (chains * size))
+        self.most = self.first if draws or hopeless else most
         room = MAX_STORED_VALUES // (2 * chains * structure.values_per_draw)
         self.kept = draws or max(min(KEPT_DRAWS, room), 100)
         self.metric, self.starts = (
@@ -120,16 +120,19 @@ class Nuts:
                     for start, seed in zip(self.metric.points(self.starts), seeds, strict=True)
                 ]
                 if run := self._lengthen(chains):
-                    weighed = self.weighs_rivals and not run.problems.keys() & {Problem.R_HAT, Problem.ESS}
-                    return (
-                        run
-                        if weighed
-                        else replace(run, problems=name_rivals(self.location.rivals) | run.problems)
-                    )
+                    unweighed = name_rivals(self._unweighed_rivals(run))
+                    return replace(run, problems=unweighed | run.problems)
+
+    def _unweighed_rivals(self, run: Run) -> list[Rival]:
+        """Return the rivals, less those that every one of well-mixed chains has visited."""
+        if not self.weighs_rivals or run.problems.keys() & {Problem.R_HAT, Problem.ESS}:
+            return self.location.rivals
+        chains = run.positions.reshape(len(self.starts), -1, run.positions.shape[1])
+        return [rival for rival in self.location.rivals if not rival.is_nearer(chains).any(axis=1).all()]
 
     def _lengthen(self, chains: list[Chain]) -> Run | None:
         """Draw until the checks pass or patience ends; return None if the chains should start again."""
-        done = -self.tune
+        done, earlier_ess = -self.tune, 0.0
         wanted = min(self.first, _PILOT_DRAWS) if self.restarts_left == _MOST_RESTARTS else self.first
         while True:
             self.progress.stage("Sampling", len(chains) * (wanted - done))
@@ -143,6 +146,12 @@ class Nuts:
                 self.progress.stage("Checking")
                 run = _checked(self.location, self.label, trace, -(-done // self.kept), self.cores)
                 wanted = _next_length(run, done, min(self.most, done + self.patience / draw_seconds))
+                if (
+                    run.measures["r_hat"] > _STUCK_R_HAT
+                    and run.measures["ess_bulk"] < _LEAST_GROWTH * earlier_ess
+                ):
+                    wanted = done
+                earlier_ess = run.measures["ess_bulk"]
             affordable = self.patience > 2 * draw_seconds * (self.tune + max(done, self.first))
             if (
                 self.restarts_left

@@ -24,6 +24,10 @@ def _lower_triangle(size: int) -> tuple[np.ndarray, ...]:
     return np.tril_indices(size, -1)
 
 
+def _lattice_points(persons: np.ndarray) -> np.ndarray:
+    return np.minimum(_POINTS_PER_PERSON * persons, _MOST_POINTS)
+
+
 def padded_edges(thresholds: np.ndarray, n_cuts: np.ndarray) -> np.ndarray:
     """Return flat thresholds as edges (..., items, C + 1), infinite beyond each item's own."""
     positions = np.arange(n_cuts.max() + 2)
@@ -55,17 +59,25 @@ def standardize_edges(
 
 
 def corrected_log_probabilities(
-    codes: np.ndarray, edges: np.ndarray, correlations: np.ndarray, cores: int | None = None
+    codes: np.ndarray,
+    edges: np.ndarray,
+    correlations: np.ndarray,
+    cores: int | None = None,
+    persons: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return EP's log probability of each pattern under each component, and the correction to add."""
+    """Return EP's log probability of each pattern under each component, and the correction to add.
+
+    Given each pattern's `persons`, the common ones get enough points for their total to be accurate too.
+    """
     approximate, corrections = np.zeros((2, len(edges), len(codes)))
     nothing = np.zeros(len(codes))
+    points = nothing if persons is None else _lattice_points(persons)
 
     def fill(task: tuple[int, slice]) -> None:
         k, rows = task
         out = approximate[k, rows], corrections[k, rows]
         if correlations.size:
-            ghk.correct(codes[rows], edges[k], correlations[k], nothing, nothing, *out, _NO_MOMENTS)
+            ghk.correct(codes[rows], edges[k], correlations[k], points[rows], nothing, *out, _NO_MOMENTS)
         else:
             alone = Components(np.zeros((1, 1)), edges[k : k + 1], correlations[:1])
             approximate[k, rows] = FullLikelihood(codes[rows], nothing).terms(alone)
@@ -119,7 +131,7 @@ def accurate_slopes(
     def slopes(k: int) -> tuple[np.ndarray, np.ndarray]:
         own = np.ascontiguousarray(shares[:, k])
         moments = np.zeros((codes.shape[1], at.edges.shape[2], codes.shape[1] + 1, 2))
-        points = np.minimum(_POINTS_PER_PERSON * own, _MOST_POINTS)
+        points = _lattice_points(own)
         ghk.correct(codes, at.edges[k], at.correlations[k], points, own, *np.empty((2, len(codes))), moments)
         return _slopes_from_moments(moments, at.edges[k], at.correlations[k])
 

@@ -230,7 +230,7 @@ class MixtureModel(ABC):
             *([f"Covariates: {', '.join(self.coding.columns)}"] if self.coding.levels else []),
             "Priors:",
             *priors,
-            f"  marginal probits of the thresholds ~ sorted Normal(0, {self.priors.thresholds:.3g})",
+            f"  thresholds, standardised by the classes ~ sorted Normal(0, {self.priors.thresholds:.3g})",
             "Next: fit = model.fit()",
         ]
         return "\n".join(lines)

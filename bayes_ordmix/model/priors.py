@@ -31,7 +31,8 @@ class Priors:
         Of each class's departure from those. Smaller values pool them more. It holds for up to ten items;
         beyond, it falls with the number of pairs, to a quarter at twenty.
     thresholds : float
-        Of an item's ordered marginal probits. At 1, all sets of category frequencies are equally likely.
+        Of an item's ordered thresholds, in SDs of the classes taken in equal shares. At 1, all sets of
+        category frequencies are about equally likely.
     covariate_effects : float
         Of the change in a class logit per standard deviation of a numeric covariate, or per level.
     occasion_means : float

@@ -6,7 +6,7 @@ For an unweighted full-likelihood fit the two quantities are the same, and this 
 
 import numpy as np
 
-LEAST_PARETO_DRAWS = 25  # ArviZ fits the tail to a fifth of them, and needs five
+LEAST_PARETO_DRAWS = 30  # ArviZ fits the tail to a fifth of them, and needs more than five
 
 
 def reliable_pareto_k(n_samples: int) -> float:

@@ -112,7 +112,9 @@ class LeaveOneOut:
         else:
             chosen = np.unique(self.groups.of_row[self.drawn_rows])
             scorer = self._scorer(self.draws, chosen, self.cores)
-        return chosen, scorer.sample, scorer.by_draw(np.arange(len(self.draws)))
+        scores = scorer.by_draw(np.arange(len(self.draws)))
+        scores[:, scorer.sample.codes.max(axis=1) < 0] = 0.0
+        return chosen, scorer.sample, scores
 
     def scores_of(self, rows: np.ndarray) -> np.ndarray:
         """Return the scores (draws, rows) of rows of the data, which in a subsample must have been drawn."""
@@ -132,7 +134,8 @@ class LeaveOneOut:
             table[:, chosen[part]] = importance_scores(scores.T[patterns], terms.T[patterns] * weight, r_eff)
 
         high = np.flatnonzero(table[3] > reliable_pareto_k(len(scores)))
-        shared = np.array_split(high, min(self._affordable_refits, len(high))) if len(high) else []
+        n_refits = min(self._affordable_refits, len(high))
+        shared = [high[first::n_refits] for first in range(n_refits)]  # neighbours are alike, so go apart
         refitted, n_failed = self._refitted(
             [Fold(rows, np.ones(len(rows), int)) for rows in shared], _LEAST_DRAWS
         )

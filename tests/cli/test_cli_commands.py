@@ -184,5 +184,5 @@ def test_redirected_output_keeps_every_character(run, monkeypatch, encoding):
 def test_the_demo_converges_and_ranks_three_fits(run):
     status, out, _ = run("demo")
     ranking = out.partition("Comparison by LOO")[2]
-    assert status == 0 and out.count("Converged: R-hat") == 2 and "Feeling down" in out
+    assert status == 0 and out.count("Converged: largest R-hat") == 2 and "Feeling down" in out
     assert ranking.index("full likelihood") < ranking.index("pairwise likelihood") < ranking.index("EM + BIC")

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 import bayes_ordmix as bo
-from bayes_ordmix.inference import multistart
+from bayes_ordmix.inference import fitting, multistart
+from bayes_ordmix.inference.rivals import Rival
 from bayes_ordmix.inference.solutions import Search
 from bayes_ordmix.kernels.partitions import rand_index
 
@@ -49,18 +50,16 @@ def test_chains_that_start_at_rivals_show_that_they_do_not_mix_and_stop_at_once(
     assert fit.idata["sample_stats"].attrs["thinning"] == 1
 
 
-def test_chains_that_pass_between_rivals_weigh_them(nuts_fit):
-    """A rival that lies within the posterior's bulk is visited, and the fit passes."""
-    from bayes_ordmix.inference import fitting
-    from bayes_ordmix.inference.rivals import Rival
-
+@pytest.mark.parametrize(
+    ("method", "distance", "converged"), [("nuts", 2, True), ("nuts", 10, False), ("laplace", 2, False)]
+)
+def test_a_rival_passes_only_if_every_chain_visits_it(nuts_fit, method, distance, converged):
     location = nuts_fit._sampled[0]
-    near = Rival(0.5, 0.8, np.array([0.6, 0.4]), np.full(len(location.mode.free), 1.5))
-    fits = [
-        fitting.fit(nuts_fit.model, fitting.Settings(method), 0, 1, False, replace(location, others=[near]))
-        for method in ("nuts", "laplace")
-    ]
-    assert [fit.diagnostics.problem_names for fit in fits] == [[], ["rival solutions"]]
+    rival = Rival(0.5, 0.8, np.array([0.6, 0.4]), distance * np.eye(len(location.mode.free))[0])
+    fit = fitting.fit(
+        nuts_fit.model, fitting.Settings(method), 0, 1, False, replace(location, others=[rival])
+    )
+    assert fit.diagnostics.problem_names == ([] if converged else ["rival solutions"])
 
 
 @pytest.mark.parametrize("options", [{}, INDEPENDENT])

@@ -78,16 +78,32 @@ def test_refits_agree_with_importance_sampling_where_that_is_sound(nuts_fit):
     assert n_failed == 0
 
 
-def test_a_lone_outlier_is_scored_by_a_refit_and_its_pareto_k_stays_visible():
+OUTLIER = pd.DataFrame({"q": [0] * 150 + [1] * 149 + [2]})
+
+
+def test_a_lone_outlier_gets_its_exact_score_from_a_refit():
     """With one item the posterior is Dirichlet, so leaving out a category's only person has a closed form."""
-    answers = pd.DataFrame({"q": [0] * 150 + [1] * 149 + [2]})
-    fit = bo.LatentGMM(answers, 1).fit(draws=100, random_seed=0, progressbar=False)
-    loo = fit.loo()
-    assert float(loo.elpd_i[-1]) == pytest.approx(np.log(1 / 302), abs=0.3)
-    assert loo.pareto_k[-1] > loo.good_k > loo.pareto_k[:-1].max()
-    assert loo.warning
-    assert "1 k > 0.62, refitted" in str(loo)
-    assert bo.compare({"fit": fit})["diag_elpd"].item().startswith("1 k > 0.62")
+    fit = bo.LatentGMM(OUTLIER, 1).fit(random_seed=0, progressbar=False)
+    scoring = fit._leave_one_out
+    group = scoring.groups.of_row[-1:]
+    refitted = scoring._refitted([Fold(group, np.ones(1, int))], 500)[0][group].item()
+    assert refitted == pytest.approx(np.log(1 / 302), abs=0.25)
+    assert float(fit.loo().elpd_i[-1]) == pytest.approx(np.log(1 / 302), abs=0.4)
+
+
+@pytest.mark.filterwarnings("ignore::bayes_ordmix.ConvergenceWarning")
+def test_a_high_pareto_k_stays_visible_after_its_refit(quick, nuts_fit, tmp_path):
+    fit = bo.LatentGMM(OUTLIER, 1, priors={"thresholds": 10}).fit(**quick)
+    fit.save(tmp_path / "fit.nc")
+    with pytest.warns(UserWarning, match="Pareto"):
+        theirs = az.loo(fit.idata, pointwise=True)
+    for loo in (fit.loo(), bo.load(tmp_path / "fit.nc").loo()):
+        np.testing.assert_allclose(loo.pareto_k, theirs.pareto_k)
+        assert loo.pareto_k[-1] > loo.good_k
+        assert loo.warning
+        assert "1 k > 0.67, refitted" in str(loo)
+    assert bo.compare({"fit": fit})["diag_elpd"].item().startswith("1 k > 0.67")
+    assert not nuts_fit.loo().warning
 
 
 def test_failed_refits_are_reported(two_classes, quick, monkeypatch):
@@ -107,7 +123,7 @@ def test_kfold_reports_refits_that_do_not_converge(nuts_fit):
         assert short.kfold(2).warning
 
 
-@pytest.mark.parametrize(("draws", "chains"), [(4, 1), (5, 4), (7, 4)])
+@pytest.mark.parametrize(("draws", "chains"), [(4, 1), (5, 4), (7, 4), (8, 4)])
 def test_very_few_draws_still_give_the_score(nuts_fit, quick, draws, chains):
     loo = nuts_fit.model.fit(**quick, draws=draws, chains=chains).loo()
     assert loo.elpd == pytest.approx(nuts_fit.loo().elpd, abs=0.5 * nuts_fit.model.n_parameters)
@@ -165,7 +181,7 @@ def test_compare_carries_the_subsampling_error_as_arviz_does(quick, monkeypatch)
     for column in ("elpd", "elpd_diff", "subsampling_dse"):
         np.testing.assert_allclose(ours[column], theirs[column], rtol=1e-6)
     np.testing.assert_allclose(ours["dse"], theirs["dse"], rtol=0.02)
-    with pytest.raises(TypeError, match="use fit.loo"):
+    with pytest.raises(TypeError, match=r"use fit\.loo"):
         az.loo(fits[2].idata)
 
 

@@ -118,8 +118,9 @@ def test_a_choice_that_fails_its_checks_gives_way_to_one_as_good(choice, three_c
     assert "failed its checks (far from normal)" in repr(found)
 
 
-def test_the_search_goes_on_past_its_own_edge_and_says_so_at_the_users(three_classes, quick, monkeypatch):
-    options = {"correlations": "zero", "variances": "equal"} | quick
+def test_the_search_goes_on_past_its_own_edge_and_says_so_at_the_users(quick, monkeypatch):
+    options = {"correlations": "equal", "variances": "equal"} | quick
+    three_classes = bo.simulate.ordinal_mixture(1000, 6, 4, 3, 8.0, random_seed=0).data
     with pytest.warns(bo.DataWarning, match="2 classes, the most that were tried"):
         assert "more may fit better" in repr(bo.select(three_classes, [1, 2], **options))
     monkeypatch.setattr(search, "_FIRST_SIZES", range(1, 3))
