@@ -13,16 +13,41 @@ from joblib import Parallel, delayed
 
 import bayes_ordmix as bo
 
+SCIENCE = ["strongly disagree", "disagree", "agree", "strongly agree"]
+PHQ9 = {"items": [f"DPQ0{n}0" for n in range(1, 10)], "missing": [7, 9]}
+NHANES_DESIGN = {"weights": "WTMEC2YR", "cluster": "SDMVPSU", "strata": "SDMVSTRA"}
+TWO_WAY = {  # name: file, options; `items` may be a pattern
+    "phq9": ("nhanes_phq9_2017.csv", PHQ9),
+    "phq9_survey": ("nhanes_phq9_2017.csv", PHQ9 | NHANES_DESIGN),
+    "bfi": ("bfi.csv", {"items": r"[NE]\d"}),
+    "biopsy": ("wisconsin_biopsy.csv", {"items": "(?!class).*"}),
+    "anes": ("anes2000_election.csv", {"items": "(MORAL|CARES|KNOW|LEAD|DISHON|INTEL)[GB]"}),
+    "science": ("ltm_science.csv", {"categories": SCIENCE}),
+    "efc": ("efc.sav", {"items": r"c\d+cop\d"}),
+    "gss": ("gss2018_confidence.dta", {"items": "con.*", "weights": "wtssall"}),
+    "carcinoma": ("carcinoma.csv", {}),
+    "dermatology": ("dermatology.csv", {"items": "(?!class|age$).*"}),
+    **{
+        name: (f"groups/{file}.csv", {"items": "(?!label).*"})
+        for name, file in (
+            ("adhd", "adhd"),
+            ("zoo", "zoo"),
+            ("athenstaedt", "athenstaedt_gender"),
+            ("yle", "yle2015_4parties"),
+            ("films", "msq_films"),
+        )
+    },
+}
+
 
 def real_data(folder, name, complete=False):
-    """Read "phq9", "bfi", "biopsy", "two_waves" or "gss_panel" from a folder of the public files."""
+    """Read one of `TWO_WAY`, "two_waves" or "gss_panel" from a folder of the public files."""
     folder = Path(folder)
-    if name == "phq9":
-        data = bo.read(folder / "nhanes_phq9_2017.csv", [f"DPQ0{n}0" for n in range(1, 10)], missing=[7, 9])
-    elif name == "bfi":
-        data = bo.read(folder / "bfi.csv", [f"{scale}{n}" for scale in "NE" for n in range(1, 6)])
-    elif name == "biopsy":
-        data = bo.OrdinalData(pd.read_csv(folder / "wisconsin_biopsy.csv").drop(columns="class"))
+    if name in TWO_WAY:
+        table, options = bo.data.read_table(folder / TWO_WAY[name][0]), TWO_WAY[name][1]
+        if isinstance(pattern := options.get("items"), str):
+            options = options | {"items": list(table.columns[table.columns.str.fullmatch(pattern)])}
+        data = bo.OrdinalData(table, **options)
     elif name == "two_waves":
         data = bo.read(folder / "phq9_gad7_2wave_long.csv", id="id", occasion="time")
     else:
