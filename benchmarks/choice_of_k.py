@@ -1,14 +1,14 @@
 """How often default `select` finds the true number of components, beside EM with BIC.
 
-python benchmarks/choice_of_k.py paper|harder|one-class [--persons N] [--minutes M] [--folder REAL_DATA]
+python benchmarks/choice_of_k.py paper|harder|one-class [--persons N] [--replications R] [--folder REAL_DATA]
 
-Designs are visited in random order until the time is up. The winner is fitted by Laplace, which
+Designs are visited in random order. The winner is fitted by Laplace, which
 does not change the choice.
 """
 
 import argparse
 import sys
-from itertools import count, product
+from itertools import count, islice, product
 
 import numpy as np
 import pandas as pd
@@ -79,7 +79,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("designs", choices=["paper", "harder", "one-class"])
     parser.add_argument("--persons", type=int, default=1000)
-    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--replications", type=int, default=100)
     parser.add_argument(
         "--seed", type=int, default=0, help="of the first data set, and of the order of designs"
     )
@@ -87,5 +87,5 @@ if __name__ == "__main__":
     parser.add_argument("--folder", help="the real data, for one-class")
     given = parser.parse_args()
     function = one_class if given.designs == "one-class" else simulated
-    runs = pd.DataFrame(replicate(function, tasks(given), given.workers, given.minutes))
+    runs = pd.DataFrame(replicate(function, islice(tasks(given), given.replications), given.workers))
     print(runs.groupby("design").agg(["mean", "sem", "count"]).round(3).to_string())

@@ -12,8 +12,8 @@ from .modes import Mode, ascend
 
 MOST_EXCESS = 0.3  # at typical draws
 _PROBES = 6  # mirrored pairs of typical draws
-_WIDEST_FALLS = (0.3, 3.0)  # the least on either side, and the most on average
-_SHARE_FALLS, _SHARE_SDS = (0.5, 2.0), 3.0
+_LEAST_FALL, _MOST_FALL = 1 / 3, 3.0  # along single directions, over a quadratic's
+_SHARE_SDS = 3.0
 _SLOW_CALL = 0.05  # nominal seconds; past it only the least certain share is probed
 
 
@@ -66,8 +66,6 @@ def is_nearly_normal(mode: Mode, stretch: Stretch, rng: np.random.Generator, tho
     if not excess_fall(mode, stretch, rng) < MOST_EXCESS:
         return False
     widest = widest_falls(mode, stretch)
-    if not (widest.min() > _WIDEST_FALLS[0] and widest.mean() < _WIDEST_FALLS[1]):
+    if not (widest.min() > _LEAST_FALL and widest.mean() < _MOST_FALL):
         return False
-    return not thorough or all(
-        _SHARE_FALLS[0] < fall < _SHARE_FALLS[1] for fall in share_falls(mode, stretch)
-    )
+    return not thorough or all(_LEAST_FALL < fall < _MOST_FALL for fall in share_falls(mode, stretch))
