@@ -23,14 +23,20 @@ def natural_draws(layout: Layout, sample: Sample, draws: np.ndarray) -> dict[str
     structure = layout.structure
     shape = (len(draws), structure.n_components, structure.n_occasions, structure.n_items)
     at_mean = np.zeros((1, layout.n_covariates))
-    fields = ("blocks", "weights", "means", "sds", "thresholds", "item_correlations", "occasion_correlations")
-    states = [layout.forward(free, at_mean)[1][: len(fields)] for free in draws]
-    stacked = dict(zip(fields, map(np.array, zip(*states, strict=True)), strict=True))
-    blocks = layout.split(stacked["blocks"])
+    fields = ("weights", "means", "sds", "thresholds", "item_correlations", "occasion_correlations")
+    three_way = structure.n_occasions > 1  # a two-way model's loadings are a large identity matrix
+    names = ("logits", "effects", *("item_loadings", "core", "occasion_loadings") * three_way)
+
+    def natural(free: np.ndarray) -> list[np.ndarray]:
+        state = layout.forward(free, at_mean)[1]
+        blocks = layout.split(state.blocks)
+        return [*(getattr(state, field) for field in fields), *(blocks[name].copy() for name in names)]
+
+    stacked = dict(zip(fields + names, map(np.array, zip(*map(natural, draws), strict=True)), strict=True))
     weights, means, sds = stacked["weights"], stacked["means"].reshape(shape), stacked["sds"].reshape(shape)
     if layout.n_covariates:
         shares = sample.frequencies / sample.n_persons
-        logits = zip(blocks["logits"], blocks["effects"], strict=True)
+        logits = zip(stacked["logits"], stacked["effects"], strict=True)
         weights = np.array(
             [shares @ softmax(own + sample.covariates @ effects.T, axis=1) for own, effects in logits]
         )
@@ -41,16 +47,15 @@ def natural_draws(layout: Layout, sample: Sample, draws: np.ndarray) -> dict[str
     sds = sds / scale[:, None, None]
     item_sds = np.sqrt((sds**2).mean(axis=2))
     real = np.arange(max(structure.n_categories) - 1) < layout.wiring.n_cuts[:, None]
-    item_axes, core, occasion_axes = tucker_factors(structure, blocks)
     arrays = {
         "weights": weights,
         "means": means / scale[:, None, None],
         "thresholds": ((stacked["thresholds"] - centre[..., None]) / scale[..., None])[:, real],
-        "item_axes": item_axes / scale[..., None],
-        "occasion_axes": occasion_axes,
-        "core": core,
-        **{name: blocks[name] for name in ("logits", "effects")},
+        **{name: stacked[name] for name in ("logits", "effects")},
     }
+    if three_way:
+        item_axes, arrays["core"], arrays["occasion_axes"] = tucker_factors(structure, stacked)
+        arrays["item_axes"] = item_axes / scale[..., None]
     for way, spread in (("item", item_sds), ("occasion", sds[..., 0] / item_sds[..., :1])):
         if way == "item" and structure.variances_only:
             arrays["item_variances"] = spread**2
