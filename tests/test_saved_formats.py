@@ -5,6 +5,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import arviz as az
 import pandas as pd
 import pytest
 
@@ -14,6 +15,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 SAVED = runpy.run_path(str(FIXTURES / "saved_files.py"))
 FITS = sorted(FIXTURES.glob("format_*/*.nc"))
 STUDIES = sorted(FIXTURES.glob("format_*/study"))
+pytestmark = pytest.mark.filterwarnings("ignore::bayes_ordmix.ConvergenceWarning")  # some have few draws
 
 
 def name(path):
@@ -39,9 +41,10 @@ def assert_gives(found, expected):
             assert now[column].dropna().tolist() == wanted, (title, column)
 
 
-def test_no_fixture_is_missing():
-    kept = {path.stem for path in FITS + STUDIES if path.parent.name == "format_1"}
-    assert len(kept) == 11 and kept == {path.stem for path in FIXTURES.glob("format_1/*.json")}
+@pytest.mark.parametrize(("folder", "count"), [("format_1", 11), ("format_2", 12)])
+def test_no_fixture_is_missing(folder, count):
+    kept = {path.stem for path in FITS + STUDIES if path.parent.name == folder}
+    assert len(kept) == count and kept == {path.stem for path in FIXTURES.glob(f"{folder}/*.json")}
 
 
 @pytest.mark.parametrize("path", FITS, ids=name)
@@ -60,6 +63,12 @@ def test_a_saved_fit_makes_a_report(path, tmp_path):
     share = recorded(path)["class_sizes"]["mean"].iloc[0]
     page = (tmp_path / "report.html").read_text("utf-8")
     assert f"{share:.3f}" in page and "<img" in page
+
+
+def test_format_1_scores_that_arviz_would_misread_are_guarded():
+    for stem in ("pairwise", "survey", "subsampled_loo"):
+        with pytest.raises(TypeError, match=r"use fit\.loo"):
+            az.loo(bo.load(FIXTURES / "format_1" / f"{stem}.nc").idata)
 
 
 def test_saved_fits_of_the_same_persons_can_be_compared():

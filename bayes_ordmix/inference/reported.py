@@ -41,9 +41,9 @@ def natural_draws(layout: Layout, sample: Sample, draws: np.ndarray) -> dict[str
             [shares @ softmax(own + sample.covariates @ effects.T, axis=1) for own, effects in logits]
         )
 
-    centre = np.einsum("dk,dkti->di", weights, means) / structure.n_occasions
+    centre = np.einsum("dk,ti,dkti->di", weights, layout.wiring.occasion_shares, means)
     means = means - centre[:, None, None]
-    scale = np.sqrt(np.einsum("dk,dkti->di", weights, means**2 + sds**2) / structure.n_occasions)
+    scale = np.sqrt(np.einsum("dk,ti,dkti->di", weights, layout.wiring.occasion_shares, means**2 + sds**2))
     sds = sds / scale[:, None, None]
     item_sds = np.sqrt((sds**2).mean(axis=2))
     real = np.arange(max(structure.n_categories) - 1) < layout.wiring.n_cuts[:, None]

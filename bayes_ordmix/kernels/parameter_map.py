@@ -43,6 +43,7 @@ class Wiring(NamedTuple):
     offset: np.ndarray
     starts: np.ndarray  # of each block
     n_cuts: np.ndarray  # of each item
+    occasion_shares: np.ndarray  # (occasions, items): of each item's margin
 
 
 class State(NamedTuple):
@@ -110,13 +111,17 @@ def forward(free: np.ndarray, covariates: np.ndarray, *arrays: np.ndarray) -> tu
     _log_softmax(weights)
 
     n_parts = n_components * n_occasions
-    means, sds, shares = np.empty((n_parts, n_items)), np.empty((n_parts, n_items)), np.empty(n_parts)
+    means, sds, shares = (
+        np.empty((n_parts, n_items)),
+        np.empty((n_parts, n_items)),
+        np.empty((n_parts, n_items)),
+    )
     for k in range(n_components):
         weights[k] = math.exp(weights[k])
         for t in range(n_occasions):
             part = k * n_occasions + t
-            shares[part] = weights[k] / n_occasions
             for i in range(n_items):
+                shares[part, i] = weights[k] * wiring.occasion_shares[t, i]
                 means[part, i] = blocks[at[INTERCEPT] + t * n_items + i]
                 log_sd = blocks[at[ITEM_LOG_SDS] + k * n_items + i] + blocks[at[OCCASION_LOG_SDS] + part]
                 sds[part, i] = math.exp(min(max(log_sd, -_MOST_LOG_SD), _MOST_LOG_SD))

@@ -27,12 +27,12 @@ def fill_thresholds(
 ) -> None:
     """Solve for `thresholds` (items, cuts) by safeguarded Newton steps; a lane is an item.
 
-    Each item's margin mixes the rows of `means` and `sds` (parts, items) by `shares`. `implicit`
+    Each item's margin mixes the rows of `means` and `sds` by `shares`, all (parts, items). `implicit`
     (items, cuts, parts + 1, 2) takes each threshold's derivatives by each part's mean and log share,
     and in its last row by the probit and the gap below it.
     """
     n_parts, n_items = means.shape
-    parts, small = workspace(n_parts, 4), workspace(3)
+    parts, small = workspace(n_parts, 5), workspace(3)
     starts = np.zeros(n_items + 1, np.int64)
     for item in range(n_items):
         starts[item + 1] = starts[item] + n_cuts[item]
@@ -42,6 +42,7 @@ def fill_thresholds(
             for lane in range(WIDTH):
                 parts[part, 0, lane] = means[part, first + lane % used]
                 parts[part, 1, lane] = 1.0 / sds[part, first + lane % used]
+                parts[part, 4, lane] = shares[part, first + lane % used]
         for cut in range(thresholds.shape[1]):
             for lane in range(used):
                 item = first + lane
@@ -57,16 +58,20 @@ def fill_thresholds(
             low, high, root = splat(FAR), splat(-FAR), splat(0.0)
             for part in range(n_parts):
                 alone = load(parts, (part, 0)) + probit / load(parts, (part, 1))
-                low, high, root = minimum(low, alone), maximum(high, alone), root + shares[part] * alone
+                low, high, root = (
+                    minimum(low, alone),
+                    maximum(high, alone),
+                    root + load(parts, (part, 4)) * alone,
+                )
             height = splat(1.0)
             for _ in range(80):
                 tail, height = splat(0.0), splat(1e-300)
                 for part in range(n_parts):
                     scaled = (root - load(parts, (part, 0))) * load(parts, (part, 1))
-                    own = cdf(side * scaled)
-                    store(parts, (part, 2), shares[part] * density(scaled) * load(parts, (part, 1)))
-                    store(parts, (part, 3), shares[part] * side * (wanted - own))
-                    tail += shares[part] * own
+                    share, below = load(parts, (part, 4)), cdf(side * scaled)
+                    store(parts, (part, 2), share * density(scaled) * load(parts, (part, 1)))
+                    store(parts, (part, 3), share * side * (wanted - below))
+                    tail += share * below
                     height += load(parts, (part, 2))
                 excess = side * log(maximum(tail / wanted, 1e-300))
                 low, high = where_less(excess, 0.0, root, low), where_less(excess, 0.0, high, root)

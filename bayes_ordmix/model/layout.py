@@ -83,8 +83,7 @@ def block_shapes(structure: Structure, n_covariates: int) -> dict[str, tuple[int
 
 def _intercept_blocks(structure: Structure, scale: float) -> list[FreeBlock]:
     """Each item's contrasts over the occasions on which it was asked. No answer bears on the others."""
-    asked = ~np.isin(np.arange(structure.n_variables), structure.unasked).reshape(structure.n_occasions, -1)
-    schedules, schedule_of_item = np.unique(asked.T, axis=0, return_inverse=True)
+    schedules, schedule_of_item = np.unique(structure.asked.T, axis=0, return_inverse=True)
     return [
         FreeBlock(
             "occasion_means" if schedule.all() else f"occasion_means_{number}",
@@ -192,7 +191,9 @@ class Layout:
             sources = first + left[1][:, None] * block.shape[1] + right[1]
             links.append((targets.ravel(), sources.ravel(), np.outer(left[2], right[2]).ravel()))
         targets, sources, factors = map(np.concatenate, zip(*links, strict=True))
-        self.wiring = Wiring(targets, sources, factors, offset, starts, np.array(structure.n_categories) - 1)
+        asked = structure.asked | ~structure.asked.any(axis=0)
+        n_cuts, occasion_shares = np.array(structure.n_categories) - 1, asked / asked.sum(axis=0)
+        self.wiring = Wiring(targets, sources, factors, offset, starts, n_cuts, occasion_shares)
 
     @property
     def _bases(self) -> list[np.ndarray]:
@@ -248,12 +249,13 @@ class Layout:
             self.precision[: -self.n_thresholds]
         )
         state = self.forward(np.r_[normal, np.zeros(self.n_thresholds)], np.zeros((1, self.n_covariates)))[1]
-        shares = state.weights.repeat(self.structure.n_occasions) / self.structure.n_occasions
         probits = []
         for item, (centre, scale) in enumerate(zip(*self._threshold_prior(state), strict=True)):
             thresholds = np.sort(rng.normal(centre, scale, self.wiring.n_cuts[item]))
             edges = (thresholds[:, None] - state.means[:, item]) / state.sds[:, item]
-            probits.append(_mixed_probits(edges, shares))
+            probits.append(
+                _mixed_probits(edges, np.kron(state.weights, self.wiring.occasion_shares[:, item]))
+            )
         return np.concatenate([normal, *map(unconstrained, probits)])
 
     def forward(self, free: np.ndarray, covariates: np.ndarray = NO_COVARIATES) -> tuple[Components, State]:

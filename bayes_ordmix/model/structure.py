@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from math import prod
 
+import numpy as np
+
 from ..errors import NotIdentifiedError
 from ..limits import MAX_COMPONENTS
 from ..options import check_choice, check_count
@@ -57,6 +59,11 @@ class Structure:
     @property
     def correlated(self) -> bool:
         return self.correlations != "zero" and self.n_variables > 1
+
+    @property
+    def asked(self) -> np.ndarray:
+        """Which items were answered on which occasion, as (occasions, items)."""
+        return ~np.isin(np.arange(self.n_variables), self.unasked).reshape(self.n_occasions, -1)
 
     @property
     def variances_only(self) -> bool:

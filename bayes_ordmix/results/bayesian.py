@@ -10,7 +10,8 @@ import pandas as pd
 import xarray as xr
 
 from ..data import OrdinalData
-from ..data.description import empty_variables
+from ..data.description import empty_names, empty_variables
+from ..data.messages import listing
 from ..inference import fitting
 from ..inference.diagnostics import Diagnostics
 from ..inference.location import Location
@@ -98,6 +99,8 @@ class BayesianFit(Fit, Presentation):
             remedy = "fewer components or a simpler covariance family"
             if self.likelihood == "pairwise":
                 remedy = f"likelihood='full', {remedy}"
+            if not self.model.three_way and (empty := empty_names(self.data)):
+                remedy = f"ThreeWayGMM, as nobody answered {listing(empty)}, or {remedy}"
             return f"Do not trust this fit: {'; '.join(found.problems)}. Try {remedy}."
         if found.method == "laplace":
             return "The posterior has a clear peak and is close to normal around it."

@@ -34,6 +34,24 @@ def test_an_empty_cell_has_no_estimate(fit):
         rows = table.reset_index()
         assert (rows["mean"].isna() == ((rows["item"] == "item1") & (rows["occasion"] == 2))).all()
     assert fit.separation().notna().all(axis=None)
+    assert fit.summary(["means"])["mean"].isna().sum() == 2
+
+
+def test_an_empty_cell_neither_fails_the_fit_nor_blurs_the_items_other_cells(fit, quick):
+    whole = bo.ThreeWayGMM(SIMULATION.data, 2, correlations="zero", variances="equal").fit(**quick)
+    assert fit.converged
+    sds = [each.latent_means()["sd"].xs("item1", level="item") for each in (fit, whole)]
+    assert (sds[0] / sds[1]).max() < 1.3
+
+
+def test_a_wide_panel_gets_the_three_way_model_on_the_command_line(tmp_path, capsys):
+    table = SIMULATION.table
+    table.set_axis([f"{item}_t{when}" for item, when in table], axis=1).to_csv(
+        tmp_path / "x.csv", index=False
+    )
+    model = "--components 2 --item-rank 1 --correlations zero --method laplace"
+    assert main(["fit", str(tmp_path / "x.csv"), "--wide", *model.split()]) == 0
+    assert "ThreeWayGMM(n_components=2" in capsys.readouterr().out
 
 
 def test_the_report_names_both(fit, tmp_path):
