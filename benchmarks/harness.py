@@ -5,7 +5,6 @@ import resource
 import time
 import warnings
 from contextlib import contextmanager
-from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -91,10 +90,6 @@ def _quietly(function, task):
         return function(*task)
 
 
-def replicate(function, tasks, workers, minutes=None):
-    """Return `function(*task)` for each task in order, or for as many as start within the time."""
-    deadline = time.monotonic() + 60 * (minutes or 1e9)
-    timely = (
-        delayed(_quietly)(function, task) for task in takewhile(lambda _: time.monotonic() < deadline, tasks)
-    )
-    return Parallel(workers, pre_dispatch="n_jobs", batch_size=1)(timely)
+def replicate(function, tasks, workers):
+    """Return `function(*task)` for each task, in order."""
+    return Parallel(workers, batch_size=1)(delayed(_quietly)(function, task) for task in tasks)

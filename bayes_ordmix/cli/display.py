@@ -33,9 +33,10 @@ def selection_text(choice: "Selection") -> str:
     table["chosen"] = table["chosen"].map({True: "<==", False: ""})
     table = table.astype({name: float for name in table.select_dtypes("Float64")})
     reasons = [
-        f"K={row.n_components}, {row.correlations} correlations, {row.variances} variances: "
-        f"{str(row.status).split('. ')[0]}"
-        for row in choice.table[skipped].itertuples()
+        f"K={','.join(map(str, sizes.unique()))}, {correlations} correlations, {variances} variances: {reason}"
+        for (correlations, variances, reason), sizes in choice.table[skipped]
+        .assign(status=lambda rows: rows["status"].str.split(". ", regex=False).str[0])
+        .groupby(["correlations", "variances", "status"], sort=False)["n_components"]
     ]
     legend = [f"  {column}: {meaning}" for column, meaning in choice.legend.items()]
     shown = table_text(table.rename(columns={"n_components": "K"}), index=False).replace("<NA>", "   -")

@@ -22,6 +22,7 @@ from .rule import preferences
 from .screening import Screened, screen
 
 _STARTS = (8, 3, 1)  # random ones: fewer given a fit of the same size, and if the last class added did harm
+_SPENT = "skipped: two more classes in a row predicted worse"
 _COLUMNS = (
     *("likelihood", "n_parameters", "elpd", "elpd_diff", "dse", "waic", "bic", "entropy", "smallest_class"),
     *("starts_at_best", "n_starts", "status", "chosen"),
@@ -43,18 +44,27 @@ class Contest:
     def scored(self) -> dict[Candidate, Screened]:
         return {candidate: found for candidate, found in self.results.items() if isinstance(found, Screened)}
 
-    def run(self, chains: Sequence[Sequence[Candidate]], guides: dict[int, Mode]) -> None:
-        """Score chains of candidates side by side. A fit guides the next in its chain; `guides` guide all."""
+    def run(
+        self, chains: Sequence[Sequence[Candidate]], guides: dict[int, Mode], thrifty: bool = False
+    ) -> None:
+        """Score chains of candidates side by side. A fit guides the next in its chain; `guides` guide all.
+
+        A `thrifty` chain ends once two more classes in a row have lowered the elpd.
+        """
 
         def follow(chain: Sequence[Candidate]) -> dict[Candidate, Screened | str]:
             results, previous, scores = {}, dict[int, Mode](), dict[int, float]()
+            spent = False
             for candidate in chain:
                 size = candidate.n_components
                 sources = (previous, size - 1), (previous, size), (guides, size)
                 near = [modes[k] for modes, k in sources if k in modes]
                 falling = size > 3 and scores.get(size - 1, np.inf) < scores.get(size - 2, -np.inf)
                 n_starts = _STARTS[(size in previous or size in guides) + int(falling)]
-                found = self.results.get(candidate) or self._score(candidate, near, n_starts)
+                spent |= thrifty and falling and scores[size - 2] < scores.get(size - 3, -np.inf)
+                found = self.results.get(candidate) or (
+                    _SPENT if spent else self._score(candidate, near, n_starts)
+                )
                 results[candidate] = found
                 if isinstance(found, Screened):
                     previous[size], scores[size] = found.location.mode, found.entries["elpd"]

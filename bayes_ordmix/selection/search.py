@@ -48,7 +48,8 @@ def select(
     data : OrdinalData or DataFrame
         Three-way data get `ThreeWayGMM`, others `LatentGMM`.
     n_components : int or iterable of int, optional
-        By default 1 to 7, and further for as long as the largest is chosen.
+        By default 1 to 7, and further for as long as the largest is chosen; all families but the first
+        then stop once two more classes in a row have predicted worse.
     correlations, variances : str or list of str, optional
         Every combination is tried. By default four families: zero correlations with equal and with
         varying variances, all equal, and all varying.
@@ -92,7 +93,7 @@ def select(
     rng = np.random.default_rng(random_seed)
     with single_threaded_blas(), Progress(progressbar) as progress:
         contest = Contest(data, model_options, int(rng.integers(2**63)), cores, progress)
-        _screen_grid(contest, grid, families(correlations, variances))
+        _screen_grid(contest, grid, families(correlations, variances), open_ended=n_components is None)
         while _refine(contest, grid, open_ended=n_components is None):
             pass
     choice = contest.preferred()[0]
@@ -117,7 +118,7 @@ def select(
     return Selection(contest.table(chosen), best, tuple(notes))
 
 
-def _screen_grid(contest: Contest, grid: Grid, searched: list[tuple[str, str]]) -> None:
+def _screen_grid(contest: Contest, grid: Grid, searched: list[tuple[str, str]], open_ended: bool) -> None:
     """Score one class, then every size in the simplest family, whose fits guide the other families."""
     chains = [tuple(each for k in grid.sizes for each in grid.candidates(k, family)) for family in searched]
     singles = {each for chain in chains for each in chain if each.n_components == 1}
@@ -126,9 +127,8 @@ def _screen_grid(contest: Contest, grid: Grid, searched: list[tuple[str, str]]) 
     contest.progress.stage("Screening candidates", len(singles) + sum(map(len, chains)))
     contest.run([sorted(singles, key=repr, reverse=True)], {})
     contest.run(chains[:1], {})
-    contest.run(
-        chains[1:], {each.n_components: found.location.mode for each, found in contest.scored.items()}
-    )
+    guides = {each.n_components: found.location.mode for each, found in contest.scored.items()}
+    contest.run(chains[1:], guides, thrifty=open_ended)
 
 
 def _refine(contest: Contest, grid: Grid, open_ended: bool) -> bool:

@@ -128,6 +128,16 @@ def test_the_search_goes_on_past_its_own_edge_and_says_so_at_the_users(quick, mo
     assert (found.best.n_components, found.table["n_components"].max(), found.notes) == (3, 4, ())
 
 
+def test_by_default_a_family_stops_once_classes_have_ceased_to_pay(two_classes, quick):
+    options = {"correlations": ["zero", "equal"], "variances": "equal"} | quick
+    thrifty, whole = (bo.select(two_classes.data, sizes, **options).table for sizes in (None, range(1, 8)))
+    skipped = thrifty["status"].str.startswith("skipped")
+    assert set(thrifty.loc[skipped, "correlations"]) == {"equal"}
+    assert whole["elpd"].notna().all()
+    pd.testing.assert_series_equal(thrifty["elpd"].dropna(), whole.loc[~skipped, "elpd"])
+    assert thrifty["chosen"].equals(whole["chosen"])
+
+
 def test_unknown_options_are_refused(two_classes):
     for options, message in (
         ({"covariance": "EEE"}, "covariance"),
