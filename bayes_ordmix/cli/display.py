@@ -32,11 +32,12 @@ def selection_text(choice: "Selection") -> str:
     table = choice.table[~skipped].convert_dtypes()
     table["chosen"] = table["chosen"].map({True: "<==", False: ""})
     table = table.astype({name: float for name in table.select_dtypes("Float64")})
+    left_out = choice.table[skipped].assign(status=choice.table["status"].str.partition(". ")[0])
     reasons = [
-        f"K={','.join(map(str, sizes.unique()))}, {correlations} correlations, {variances} variances: {reason}"
-        for (correlations, variances, reason), sizes in choice.table[skipped]
-        .assign(status=lambda rows: rows["status"].str.split(". ", regex=False).str[0])
-        .groupby(["correlations", "variances", "status"], sort=False)["n_components"]
+        f"K={','.join(map(str, sizes.unique()))}, {key[0]} correlations, {key[1]} variances: {key[2]}"
+        for key, sizes in left_out.groupby(["correlations", "variances", "status"], sort=False)[
+            "n_components"
+        ]
     ]
     legend = [f"  {column}: {meaning}" for column, meaning in choice.legend.items()]
     shown = table_text(table.rename(columns={"n_components": "K"}), index=False).replace("<NA>", "   -")

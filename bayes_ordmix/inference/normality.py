@@ -6,7 +6,7 @@ means a heavy tail, too large a one a wall, and the two sides are judged apart, 
 
 import numpy as np
 
-from ..model.layout import contrasts
+from ..model.free_blocks import contrasts
 from .calibration import Stretch
 from .modes import Mode, ascend
 

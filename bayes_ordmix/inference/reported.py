@@ -8,8 +8,9 @@ import xarray as xr
 from scipy.linalg import qr
 from scipy.special import softmax
 
-from ..model.layout import Layout, tucker_factors
+from ..model.layout import Layout
 from ..model.sample import Sample
+from ..model.tucker import tucker_factors
 
 if TYPE_CHECKING:
     from ..model.base import MixtureModel

@@ -15,8 +15,9 @@ from ..errors import ConvergenceWarning, InputError, ModelTooLargeError, NotIden
 from ..limits import MAX_PARAMETERS, MAX_STORED_VALUES
 from ..options import check_choice, check_count
 from .covariates import CovariateCoding, covariate_table
+from .free_blocks import count_parameters
 from .identification import why_unidentified
-from .layout import Layout, count_parameters
+from .layout import Layout
 from .priors import Priors
 from .sample import Sample, row_frequencies, weighting_effect
 from .structure import Structure

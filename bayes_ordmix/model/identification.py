@@ -6,7 +6,8 @@ from math import prod
 import numpy as np
 
 from ..kernels.likelihoods import FullLikelihood
-from .layout import NO_COVARIATES, Layout, count_parameters
+from .free_blocks import count_parameters
+from .layout import NO_COVARIATES, Layout
 from .priors import Priors
 from .sample import Sample
 from .structure import Structure

@@ -1,19 +1,19 @@
-"""The free parameters of a model: their blocks, their priors and their meaning."""
+"""The map from a model's free parameters to its mixture, and their prior."""
 
 import copy
 from collections.abc import Mapping
 from math import prod
-from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import helmert
 from scipy.special import log_ndtr, logsumexp, ndtri_exp
 
 from ..kernels import parameter_map
 from ..kernels.likelihoods import Components
 from ..kernels.parameter_map import BLOCKS, State, Wiring
+from .free_blocks import block_shapes, list_free_blocks
 from .priors import Priors
 from .structure import Structure
+from .tucker import class_means
 
 NO_COVARIATES = np.zeros((1, 0))
 _BY_COMPONENT = (
@@ -27,29 +27,6 @@ _BY_COMPONENT = (
 )
 
 
-class FreeBlock(NamedTuple):
-    """Free parameters X with independent normal priors, which add ``left @ X @ right.T`` to a block."""
-
-    name: str
-    target: str
-    left: np.ndarray
-    right: np.ndarray | int  # a number stands for the identity matrix of that size
-    scale: float
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.left.shape[1], self.right if isinstance(self.right, int) else self.right.shape[1]
-
-
-def contrasts(size: int) -> np.ndarray:
-    """Return orthonormal columns that each sum to zero."""
-    return helmert(size).T
-
-
-def _mean_contrasts(structure: Structure) -> np.ndarray:
-    return contrasts(structure.n_components) if structure.intercept else np.eye(structure.n_components)
-
-
 def unconstrained(probits: np.ndarray) -> np.ndarray:
     """Return an item's ordered probits as the first and the logarithms of the gaps."""
     return np.r_[probits[0], np.log(np.diff(probits))]
@@ -59,91 +36,6 @@ def _mixed_probits(edges: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Return the probits of a mixture's distribution function, given each part's standardised edges."""
     below, above = (logsumexp(log_ndtr(side * edges), axis=1, b=shares) for side in (1, -1))
     return np.sign(above - below) * ndtri_exp(np.minimum(below, above))
-
-
-def block_shapes(structure: Structure, n_covariates: int) -> dict[str, tuple[int, ...]]:
-    """Return the shape of each of the kernel's blocks."""
-    n_components, n_items, n_occasions = structure.n_components, structure.n_items, structure.n_occasions
-    item_rank, occasion_rank = structure.sampled_ranks
-    shapes = [
-        (n_components,),
-        (n_components, n_covariates),
-        (n_components, item_rank, occasion_rank),
-        (n_items, item_rank),
-        (n_occasions, occasion_rank),
-        (n_occasions, n_items),
-        (n_components, n_items),
-        (n_components, n_occasions),
-        (n_components, structure.correlated * n_items * (n_items - 1) // 2),
-        (n_components, structure.correlated * n_occasions * (n_occasions - 1) // 2),
-        (sum(structure.n_categories) - n_items,),
-    ]
-    return dict(zip(BLOCKS, shapes, strict=True))
-
-
-def _intercept_blocks(structure: Structure, scale: float) -> list[FreeBlock]:
-    """Each item's contrasts over the occasions on which it was asked. No answer bears on the others."""
-    schedules, schedule_of_item = np.unique(structure.asked.T, axis=0, return_inverse=True)
-    return [
-        FreeBlock(
-            "occasion_means" if schedule.all() else f"occasion_means_{number}",
-            "intercept",
-            np.eye(structure.n_occasions)[:, schedule] @ contrasts(schedule.sum()),
-            np.eye(structure.n_items)[:, schedule_of_item == number],
-            scale,
-        )
-        for number, schedule in enumerate(schedules)
-        if schedule.any()
-    ]
-
-
-def _free_blocks(
-    structure: Structure, priors: Priors, n_covariates: int, item_axes: np.ndarray, occasion_axes: np.ndarray
-) -> list[FreeBlock]:
-    """List the free parameters. None is redundant: whatever could drift is a sum-to-zero contrast."""
-    shapes = block_shapes(structure, n_covariates)
-    item_rank, occasion_rank = structure.sampled_ranks
-    between, shared = contrasts(structure.n_components), np.ones((structure.n_components, 1))
-    over_time = contrasts(structure.n_occasions)
-    scaled_items = np.eye(structure.n_items)[:, np.array(structure.n_categories) > 2]
-    scaled_occasions = over_time if scaled_items.size else over_time[:, :0]  # binary items show no scale
-    core_size = item_rank * occasion_rank
-    core_scale = priors.means * (structure.n_variables / max(core_size, 1)) ** 0.5
-    blocks = [
-        FreeBlock("weight_contrasts", "logits", between, 1, priors.weights),
-        FreeBlock("effect_contrasts", "effects", between, n_covariates, priors.covariate_effects),
-        FreeBlock("mean_contrasts", "core", _mean_contrasts(structure), core_size, core_scale),
-        FreeBlock("item_tilts", "item_loadings", item_axes[:, item_rank:], item_rank, priors.loadings),
-        FreeBlock(
-            "occasion_tilts",
-            "occasion_loadings",
-            occasion_axes[:, occasion_rank:],
-            occasion_rank,
-            priors.loadings,
-        ),
-        FreeBlock("occasion_log_sds", "occasion_log_sds", shared, scaled_occasions, priors.log_sds),
-    ]
-    if structure.intercept:
-        blocks += _intercept_blocks(structure, priors.occasion_means)
-    for way, scaled in (("item", scaled_items), ("occasion", scaled_occasions)):
-        fisher, n_pairs = f"{way}_fisher", shapes[f"{way}_fisher"][1]
-        blocks.append(FreeBlock(fisher, fisher, shared, n_pairs, priors.correlations))
-        if structure.variances == "varying":
-            blocks.append(
-                FreeBlock(f"{way}_log_sd_contrasts", f"{way}_log_sds", between, scaled, priors.log_sds)
-            )
-        if structure.correlations == "varying":
-            blocks.append(
-                FreeBlock(f"{fisher}_contrasts", fisher, between, n_pairs, priors.deviation_scale(n_pairs))
-            )
-    blocks.append(FreeBlock("probits", "probits", np.ones((1, 1)), shapes["probits"][0], np.inf))
-    return [block for block in blocks if prod(block.shape)]
-
-
-def count_parameters(structure: Structure, n_covariates: int = 0) -> int:
-    """Return the number of free parameters."""
-    axes = np.eye(structure.n_items), np.eye(structure.n_occasions)
-    return sum(prod(block.shape) for block in _free_blocks(structure, Priors(), n_covariates, *axes))
 
 
 def _entries(matrix: np.ndarray | int) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
@@ -172,7 +64,7 @@ class Layout:
         self.structure, self.priors, self.n_covariates = structure, priors, n_covariates
         self.axes = axes or (np.eye(structure.n_items), np.eye(structure.n_occasions))
         self.shapes = block_shapes(structure, n_covariates)
-        self.free_blocks = _free_blocks(structure, priors, n_covariates, *self.axes)
+        self.free_blocks = list_free_blocks(structure, priors, n_covariates, *self.axes)
         sizes = [prod(block.shape) for block in self.free_blocks]
         self.size, self.n_thresholds = sum(sizes), sizes[-1]
         self.precision = np.repeat([block.scale**-2.0 for block in self.free_blocks], sizes)
@@ -336,29 +228,3 @@ class Layout:
     def reduces(self) -> bool:
         """Whether the class means lie in proper subspaces, which need a chart."""
         return any(block.name.endswith("_tilts") for block in self.free_blocks)
-
-
-def tucker_factors(structure: Structure, blocks: Mapping[str, np.ndarray]) -> list[np.ndarray]:
-    """Return draws of the item loadings, the core and the occasion loadings, at the structure's own ranks."""
-    items, core, occasions = (blocks[name] for name in ("item_loadings", "core", "occasion_loadings"))
-    if items.shape[-1] > structure.item_rank:
-        items, core = _absorb_core(structure, items, core)
-    elif occasions.shape[-1] > structure.occasion_rank:
-        occasions, core = _absorb_core(structure, occasions, core.swapaxes(2, 3))
-        core = core.swapaxes(2, 3)
-    return [items, core, occasions]
-
-
-def _absorb_core(
-    structure: Structure, loadings: np.ndarray, core: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Take the free class means as the loadings, which leaves a constant core."""
-    scored = _mean_contrasts(structure)
-    absorbed = np.einsum("diq,dkqs,ka->dias", loadings, core, scored, optimize=True)
-    constant = np.kron(scored[:, :, None], np.eye(core.shape[3]))
-    return absorbed.reshape(*loadings.shape[:2], -1), np.tile(constant, (len(core), 1, 1, 1))
-
-
-def class_means(blocks: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Return the Tucker2 part of the means, as (K, occasions, items)."""
-    return blocks["occasion_loadings"] @ blocks["core"].transpose(0, 2, 1) @ blocks["item_loadings"].T

@@ -58,13 +58,8 @@ class LeaveOneOut:
         budget: Budget,
         cores: int | None,
     ) -> None:
-        self.model, self.groups, self.location, self.budget, self.cores = (
-            model,
-            groups,
-            location,
-            budget,
-            cores,
-        )
+        self.model, self.groups, self.location = model, groups, location
+        self.budget, self.cores = budget, cores
         self._design = model.coding.design(groups.data.other)
         self._fitted_pattern = model.sample.pattern_of_row[groups.first]
         n_patterns, n_draws = len(model.sample.codes), positions[..., 0].size
@@ -177,10 +172,8 @@ class LeaveOneOut:
         So, unless draws are to be moved, it starts from each solution that comes close.
         """
         data, fitted, search = self.groups.data, self.model.sample, self.location.search
-        best, solutions = (
-            search.solutions[0],
-            search.solutions[:1] if n_draws else search.within(_WITHIN_REACH),
-        )
+        best = search.solutions[0]
+        solutions = [best] if n_draws else search.within(_WITHIN_REACH)
         used = self._fitted_pattern >= 0
         masses = (data.counts * survey_weights(data))[used]
         masses *= fitted.n_persons / masses.sum()

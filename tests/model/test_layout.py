@@ -6,7 +6,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bayes_ordmix.model.layout import Layout, count_parameters
+from bayes_ordmix.model.free_blocks import count_parameters
+from bayes_ordmix.model.layout import Layout
 from bayes_ordmix.model.priors import Priors
 from bayes_ordmix.model.sample import Sample
 from bayes_ordmix.model.structure import CORRELATIONS, VARIANCES, Structure
