@@ -15,7 +15,7 @@ import pandas as pd
 from harness import real_data, replicate, timed
 
 import bayes_ordmix as bo
-from bayes_ordmix.kernels.responses import draw_codes
+from bayes_ordmix.core.responses import draw_codes
 
 CELLS = [
     cell
@@ -62,10 +62,7 @@ def tasks(given):
             )
             for name in ("bfi", "phq9")
         }
-        truths = [
-            (name, (fit.data, fit.mixtures.centre().components(0, np.zeros((1, 0)))))
-            for name, fit in fits.items()
-        ]
+        truths = [(name, (fit.data, fit.mean_mixture)) for name, fit in fits.items()]
         return ((truths[n % 2][0], given.persons, truths[n % 2][1], n) for n in count(given.seed))
     names = ("paper",) if given.designs == "paper" else HARDER
     order = np.random.default_rng(given.seed).permutation(len(CELLS))

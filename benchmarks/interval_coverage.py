@@ -13,6 +13,7 @@ import pandas as pd
 from harness import replicate
 
 import bayes_ordmix as bo
+from bayes_ordmix.core.draws import spread_out
 
 WEIGHTS = [0.5, 0.3, 0.2]
 TWO_WAY = {"two-way": (6, 8.0), "weak": (10, 3.5)}  # items, KL divergence; the pairs struggle with the second
@@ -48,11 +49,11 @@ def covered(design, method, seed):
         return None
     truth, draws = simulation.truth.standardized(), fit.mixtures
     order = bo.simulate.match_components(draws.means.mean(axis=0), truth.variable_means)
-    covariances = np.array([draws.covariances(draw) for draw in draws.spread_out(1000)])[:, order]
+    covariances = np.array([draws.at(draw).covariances() for draw in spread_out(len(draws), 1000)])[:, order]
     sds = np.sqrt(np.diagonal(covariances, axis1=2, axis2=3))
     rows, columns = np.tril_indices(sds.shape[2], -1)
     groups = {
-        "weights": (np.exp(draws.logits)[:, order], truth.weights),
+        "weights": (draws.weights[:, order], truth.weights),
         "means": (draws.means[:, order], truth.variable_means),
         "thresholds": (draws.thresholds, truth.thresholds.ravel()),
         "correlations": (

@@ -15,12 +15,14 @@ from pymc.blocking import DictToArrayBijection
 from scipy.stats import multivariate_normal
 
 import bayes_ordmix as bo
-from bayes_ordmix.inference.location import locate
-from bayes_ordmix.kernels.boxes import box_log_probabilities, corrected_log_probabilities, standardize_edges
-from bayes_ordmix.kernels.likelihoods import Components, FullLikelihood
-from bayes_ordmix.model.pymc_graph import graph_at
+from bayes_ordmix.api.location import locate_model
+from bayes_ordmix.core.correlations import Dense, as_pairs
+from bayes_ordmix.core.mixture import Mixture
+from bayes_ordmix.engines import choose_engine
+from bayes_ordmix.engines.boxes import box_log_probabilities
 from bayes_ordmix.parallel import single_threaded_blas
 from bayes_ordmix.progress import Progress
+from bayes_ordmix.pymc.built_in import build
 
 SCIPY_PATTERNS = 20
 
@@ -41,14 +43,17 @@ def gradient_time(model: pm.Model) -> float:
 
 
 def time_pairwise(sizes: list[int]) -> None:
-    print("Pairwise log density with gradient (µs)\n         N   plain  Target  ratio  pymc_model  ratio")
+    print("Pairwise log density with gradient (µs)")
+    print("         N   plain  Target  ratio  pymc_model  ratio  calibrated")
     for n_persons in sizes:
         data = bo.simulate.ordinal_mixture(n_persons, 10, 5, 3, random_seed=1).data
         model = bo.LatentGMM(data, 3, correlations="equal", variances="equal", likelihood="pairwise")
-        location = locate(model, np.random.default_rng(0), 1, Progress(False), 1)
-        plain, graph = gradient_time(plain_pymc.build(data)), gradient_time(graph_at(model, location))
+        location = locate_model(model, np.random.default_rng(0), 1, Progress(False), 1)
+        plain, graph = gradient_time(plain_pymc.build(data)), gradient_time(build(model, location))
         ours = microseconds(partial(location.mode.target, location.mode.free))
-        print(f"{n_persons:10,}{plain:8.0f}{ours:8.1f}{plain / ours:7.1f}{graph:12.1f}{plain / graph:7.1f}")
+        calibrated = microseconds(partial(location.peak.target, location.peak.free))
+        ratios = f"{ours:8.1f}{plain / ours:7.1f}{graph:12.1f}{plain / graph:7.1f}"
+        print(f"{n_persons:10,}{plain:8.0f}{ratios}{calibrated:12.1f}")
 
 
 def time_patterns() -> None:
@@ -56,11 +61,13 @@ def time_patterns() -> None:
     truth, codes = simulation.truth, np.unique(simulation.data.codes, axis=0)
     gaussians = list(truth.thresholds), truth.means, truth.covariances
     edges = np.pad(truth.thresholds, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
-    at = Components(np.log(truth.weights)[None], *standardize_edges(edges, truth.means, truth.covariances))
-    likelihood, n_boxes = (
-        FullLikelihood(codes, np.ones(len(codes)), single=True),
-        len(codes) * len(truth.weights),
+    model = bo.LatentGMM(simulation.data, 3)
+    fields = truth.weights, truth.means, np.sqrt(truth.covariances.diagonal(axis1=1, axis2=2))
+    at = Mixture(
+        model.structure.n_cuts, *fields, Dense(as_pairs(truth.covariances)), truth.thresholds.ravel()
     )
+    at, likelihood = at.as_draw().at(0), choose_engine("full", model.patterns, model.structure, single=True)
+    n_boxes = len(codes) * len(truth.weights)
     some, items = codes[:: len(codes) // SCIPY_PATTERNS], np.arange(len(edges))
     normal = multivariate_normal(truth.means[0], truth.covariances[0], seed=0)
 
@@ -72,7 +79,7 @@ def time_patterns() -> None:
     for name, call in (
         ("EP", partial(likelihood.terms, at)),
         ("EP with gradient", partial(likelihood.total, at)),
-        ("corrected score", partial(corrected_log_probabilities, codes, *at[1:], 1)),
+        ("corrected score", partial(likelihood.correction, at, 1)),
     ):
         ours = microseconds(call) / n_boxes
         print(f"{name:18}{ours:10.2f}  {reference / ours:,.0f} times faster")

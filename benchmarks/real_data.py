@@ -13,6 +13,7 @@ from scipy.special import logsumexp, ndtr, ndtri
 from scipy.stats import qmc
 
 import bayes_ordmix as bo
+from bayes_ordmix.engines.standard import Standard
 
 QUIET = {"random_seed": 0, "progressbar": False}
 MODELS = {  # name: data set, components, ranks
@@ -88,9 +89,9 @@ def plain_ghk(codes, edges, correlations, uniforms):
 def ep_mode(arguments):
     """Take one Newton step from our mode with finite differences of plain GHK, in posterior SDs."""
     model = bo.LatentGMM(real_data(arguments.folder, "phq9"), 2)
-    location = model.fit("laplace", **QUIET)._sampled[0]
-    mode = replace(location.mode, free=location.stretch.centre)
-    sample, layout, rng = model.sample, mode.target.layout, np.random.default_rng(0)
+    location = model.fit("laplace", **QUIET)._outcome.location
+    mode = replace(location.mode, free=location.mode.free + location.shift)
+    sample, parameters, rng = model.patterns, mode.target.parameterization, np.random.default_rng(0)
     tiers = []
     for least, most, points in (
         (0, 3, 256),
@@ -102,7 +103,7 @@ def ep_mode(arguments):
         tiers.append((rows, np.abs(2 * ((lattice + rng.random((9, rows.sum(), 1))) % 1) - 1)))
 
     def accurate(free):
-        at, total = layout.forward(free)[0], layout.log_prior(free)[0]
+        at, total = Standard.of(parameters.forward(free)[0]), parameters.log_prior(free, False)[0]
         for rows, uniforms in tiers:
             boxes = [
                 plain_ghk(sample.codes[rows], *own, uniforms)

@@ -13,7 +13,7 @@ from harness import show
 
 import bayes_ordmix
 
-IMPORTS = "import bayes_ordmix as bo, bayes_ordmix.results.bayesian, bayes_ordmix.simulate, nutpie"
+IMPORTS = "import bayes_ordmix as bo, bayes_ordmix.api.fit, bayes_ordmix.simulate, nutpie"
 FIT = """
 import time
 data = bo.simulate.ordinal_mixture({size}, random_seed=0).data; start = time.perf_counter()

@@ -1,36 +1,45 @@
-"""A latent Gaussian mixture in plain PyMC, with equal correlations and variances. Copy it and change it."""
+"""The latent Gaussian mixture in plain PyMC, with each class's own covariance. Copy it and change it."""
 
-import arviz as az
 import pymc as pm
 
 import bayes_ordmix as bo
 from bayes_ordmix import blocks
 
 
-def build(data: bo.OrdinalData, n_components: int) -> pm.Model:
-    """Return the calibrated pairwise model of two-way data."""
+def build(data: bo.OrdinalData, n_components: int, potential=blocks.pairwise_potential) -> pm.Model:
+    """Return the model of two-way data. `blocks.full_potential` takes the same arguments."""
     with pm.Model(coords={"component": range(n_components), "item": data.items}) as model:
         weights = pm.Dirichlet("weights", [2.0] * n_components, dims="component")
 
-        # Means that sum to zero over components fix each item's location, and unit variances its scale.
+        # Sums of zero over the classes fix each item's location and scale.
         offsets = pm.ZeroSumNormal("offsets", 1.5, dims=("item", "component"))
-        means = pm.Deterministic("means", offsets.T, dims=("component", "item"))
-        correlations = blocks.correlation_matrix("correlation_root", data.n_items)
-        thresholds = blocks.ordered_thresholds("thresholds", data, sigma=2.0)
+        sds = pm.math.exp(pm.ZeroSumNormal("log_sds", 0.4, dims=("item", "component"))).T
+        correlations = blocks.correlation_matrix("roots", data.n_items, dims="component")
+        covariances = correlations * sds[:, :, None] * sds[:, None]
+        thresholds = blocks.ordered_thresholds("cuts", data, sigma=2.0)
 
-        # blocks.full_potential takes the same arguments, and needs calibration only with survey weights.
-        blocks.pairwise_potential("likelihood", data, weights, means, correlations, thresholds)
-        blocks.calibrate(random_seed=1)
+        potential("likelihood", data, weights, offsets.T, covariances, thresholds)
     return model
 
 
-def main(**sampler_options):
-    """Fit the model to simulated data."""
-    data = bo.simulate.ordinal_mixture(
-        5000, n_items=4, n_components=2, kl=5, weights=[7, 3], random_seed=1
+def example_data() -> bo.OrdinalData:
+    return bo.simulate.ordinal_mixture(
+        5000, n_items=5, n_components=2, kl=8, weights=[7, 3], correlation=0.3, skew=0.7, random_seed=1
     ).data
-    return pm.sample(model=build(data, n_components=2), random_seed=1, **sampler_options)
+
+
+def main(**fit_options):
+    """Fit the model and the baseline to simulated data, and rank them by LOO and by WAIC."""
+    data = example_data()
+    fits = {
+        "latent mixture": bo.from_pymc(build(data, n_components=2)).fit(random_seed=1, **fit_options),
+        "EM + BIC": bo.EMBaseline(data).fit(random_seed=1),
+    }
+    print(fits["latent mixture"])
+    for criterion in ("loo", "waic"):
+        print(criterion, bo.compare(fits, criterion)[["elpd", "se", "elpd_diff", "dse"]].round(1), sep="\n")
+    return fits
 
 
 if __name__ == "__main__":
-    print(az.summary(main(), var_names=["weights", "means"]))
+    main()

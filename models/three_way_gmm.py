@@ -1,6 +1,5 @@
-"""A three-way latent mixture in plain PyMC, with one covariance for all classes. Copy it and change it."""
+"""The three-way mixture in plain PyMC: Tucker2 means, and each class's own Kronecker covariance."""
 
-import arviz as az
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -8,46 +7,69 @@ import pytensor.tensor as pt
 import bayes_ordmix as bo
 from bayes_ordmix import blocks
 
+SHAPE = {"n_components": 2, "item_rank": 1, "occasion_rank": 1}
+
 
 def loadings(name: str, size: int, rank: int):
     """Return loadings whose first rows are the identity. Put rows that load clearly first."""
     return pt.concatenate([np.eye(rank), pm.Normal(name, 0.0, 2.0, shape=(size - rank, rank))])
 
 
-def build(data: bo.OrdinalData, n_components: int, item_rank: int, occasion_rank: int) -> pm.Model:
-    """Return the calibrated pairwise model of persons × items × occasions."""
+def covariances(name: str, size: int, log_sds):
+    """Return a matrix for each class, given its log SDs as a row."""
+    sds = pt.exp(log_sds)
+    return blocks.correlation_matrix(name, size, dims="component") * sds[:, :, None] * sds[:, None]
+
+
+def build(
+    data: bo.OrdinalData,
+    n_components: int,
+    item_rank: int,
+    occasion_rank: int,
+    potential=blocks.pairwise_potential,
+) -> pm.Model:
+    """Return the model of persons × items × occasions. `blocks.full_potential` takes the same arguments."""
     coords = {"component": range(n_components), "item": data.items, "occasion": data.occasions}
+    coords |= {"item_factor": range(item_rank), "occasion_factor": range(occasion_rank)}
     with pm.Model(coords=coords) as model:
         weights = pm.Dirichlet("weights", [2.0] * n_components, dims="component")
 
-        # Scores sum to zero over components and the intercept over occasions: this fixes the locations.
-        by_item = loadings("item_loadings", data.n_items, item_rank)
-        by_occasion = loadings("occasion_loadings", data.n_occasions, occasion_rank)
-        scores = pm.ZeroSumNormal("scores", 1.5, shape=(item_rank, occasion_rank, n_components))
-        intercept = pm.ZeroSumNormal("intercept", 1.0, dims=("item", "occasion"))
-        means = intercept + by_item @ scores.transpose(2, 0, 1) @ by_occasion.T
-        pm.Deterministic("means", means, dims=("component", "item", "occasion"))
+        # The core sums to zero over classes, and the time course over occasions: this fixes the locations.
+        by_item = loadings("free_item_loadings", data.n_items, item_rank)
+        by_occasion = loadings("free_occasion_loadings", data.n_occasions, occasion_rank)
+        core = pm.ZeroSumNormal("core", 1.5, dims=("item_factor", "occasion_factor", "component"))
+        course = pm.ZeroSumNormal("course", 1.0, dims=("item", "occasion"))
+        means = course + by_item @ core.transpose(2, 0, 1) @ by_occasion.T
 
-        # Two correlation matrices fix the scales.
-        items = blocks.correlation_matrix("item_root", data.n_items)
-        occasions = blocks.correlation_matrix("occasion_root", data.n_occasions)
-        covariance = (occasions[:, None, :, None] * items[:, None]).reshape((len(data.variables), -1))  # ⊗
-        thresholds = blocks.ordered_thresholds("thresholds", data, sigma=2.0)
+        # Log SDs that sum to zero fix each item's scale, and its division between the two factors.
+        item_log_sds = pm.ZeroSumNormal("item_log_sds", 0.4, dims=("item", "component"))
+        occasion_log_sds = pm.ZeroSumNormal("occasion_log_sds", 0.4, dims=("component", "occasion"))
+        items = covariances("item_roots", data.n_items, item_log_sds.T)
+        occasions = covariances("occasion_roots", data.n_occasions, occasion_log_sds)
+        kronecker = occasions[:, :, None, :, None] * items[:, None, :, None]
+        thresholds = blocks.ordered_thresholds("cuts", data, sigma=2.0)
 
-        flat_means = means.mT.reshape((n_components, -1))  # occasion after occasion, like the covariance
-        blocks.pairwise_potential("likelihood", data, weights, flat_means, covariance, thresholds)
-        blocks.calibrate(random_seed=1)
+        flat = (n_components, len(data.variables))  # occasion after occasion
+        potential(
+            "likelihood", data, weights, means.mT.reshape(flat), kronecker.reshape((*flat, -1)), thresholds
+        )
     return model
 
 
-def main(**sampler_options):
-    """Fit the model to simulated data."""
-    shape = {"n_components": 2, "item_rank": 1, "occasion_rank": 1}
+def main(**fit_options):
+    """Fit the model and the baseline to simulated data, and rank them by LOO and by WAIC."""
     data = bo.simulate.three_way_mixture(
-        3000, n_items=3, n_occasions=2, weights=[7, 3], random_seed=1, **shape
+        3000, n_items=4, n_occasions=3, weights=[7, 3], random_seed=1, **SHAPE
     ).data
-    return pm.sample(model=build(data, **shape), random_seed=1, **sampler_options)
+    fits = {
+        "three-way mixture": bo.from_pymc(build(data, **SHAPE)).fit(random_seed=1, **fit_options),
+        "EM + BIC": bo.EMBaseline(data).fit(random_seed=1),
+    }
+    print(fits["three-way mixture"])
+    for criterion in ("loo", "waic"):
+        print(criterion, bo.compare(fits, criterion)[["elpd", "se", "elpd_diff", "dse"]].round(1), sep="\n")
+    return fits
 
 
 if __name__ == "__main__":
-    print(az.summary(main(), var_names=["weights", "means"]))
+    main()

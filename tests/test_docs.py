@@ -9,9 +9,9 @@ import matplotlib
 import pytest
 
 import bayes_ordmix as bo
+from bayes_ordmix.api.fit import BayesianFit
 from bayes_ordmix.baseline import BaselineFit
-from bayes_ordmix.results.bayesian import BayesianFit
-from bayes_ordmix.selection.choice import Selection
+from bayes_ordmix.selection import Selection
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -19,7 +19,7 @@ PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 API_NAMES = set(
     re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", (ROOT / "docs/api.md").read_text("utf-8"))))
 )
-INTERNAL = {"for_persons", "layout", "report_draws", "sample", "three_way"}  # between models and inference
+INTERNAL = {"for_persons", "parameterization", "patterns", "three_way"}  # between models and inference
 
 # No page may teach with a fit that should not be trusted.
 pytestmark = pytest.mark.filterwarnings("error::bayes_ordmix.errors.ConvergenceWarning")

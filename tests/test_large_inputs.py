@@ -36,9 +36,9 @@ def test_a_long_scale_with_zero_correlations_keeps_its_variances_alone(quick, tm
     kind = bo.LatentGMM if len(shape) == 1 else bo.ThreeWayGMM
     fit = kind(data, 2, correlations="zero").fit(**quick, draws=25)
     assert not {"covariances", "item_covariances"} & set(fit.idata["posterior"])
-    variances = fit.mixtures.variances().mean(axis=(0, 2))
+    variances = (fit.mixtures.sds**2).mean(axis=(0, 2))
     assert variances[1] / variances[0] == pytest.approx(4, rel=0.15)
-    np.testing.assert_allclose(fit.mixtures.covariances(3)[1], np.diag(fit.mixtures.variances()[3, 1]))
+    np.testing.assert_allclose(fit.mixtures.at(3).covariances()[1], np.diag(fit.mixtures.sds[3, 1] ** 2))
     fit.save(tmp_path / "fit.nc")
     loaded = bo.load(tmp_path / "fit.nc")
     assert (tmp_path / "fit.nc").stat().st_size < 2e6

@@ -10,6 +10,7 @@ import xarray as xr
 
 from ..data import OrdinalData
 from ..results.base import Fit
+from .choice import lowest_bic
 from .continuous import ContinuousData
 from .families import FAMILIES
 from .mixture import GaussianMixture
@@ -126,12 +127,9 @@ class BaselineFit(Fit):
         return self._mixture.scores(data), self._mixture.responsibilities(data)
 
     def _refit(self, train: Any, random_seed: Any) -> "BaselineFit":
-        from .model import EMBaseline
-
-        model = EMBaseline(
-            train, self.n_components, self.covariance, n_starts=self._n_starts, tolerance=self._tolerance
-        )
-        return model._search(random_seed, progressbar=False, cores=1)
+        effort = self._n_starts, self._tolerance
+        found = lowest_bic(train, [self.n_components], [self.covariance], *effort, random_seed, False, 1)
+        return BaselineFit(train, *found, *effort)
 
     def to_tree(self) -> xr.DataTree:
         """Return the estimates, the candidates and the data, as groups that netCDF can hold."""

@@ -34,7 +34,7 @@ class GaussianMixture(NamedTuple):
         """The log probability of each row's answers; for measurements, their log density."""
         if isinstance(data, ContinuousData):
             return logsumexp(log_joint(data.values(), *self), axis=1)
-        from ..kernels.boxes import box_log_probabilities
+        from ..engines.boxes import box_log_probabilities
 
         category_scores = [data.category_values[item] for item in data.items] * data.n_occasions
         edges = [(scores[:-1] + scores[1:]) / 2 for scores in category_scores]

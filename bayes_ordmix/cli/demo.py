@@ -26,10 +26,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from ..api import LatentGMM
     from ..baseline import EMBaseline
     from ..data import OrdinalData
     from ..datasets import PHQ9_ITEMS, load_phq9
-    from ..model.latent import LatentGMM
     from ..results.comparison import compare
 
     data = OrdinalData(load_phq9(), PHQ9_ITEMS)

@@ -9,9 +9,9 @@ from .wording import as_options
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..api.fit import BayesianFit
     from ..baseline import BaselineFit
-    from ..results.bayesian import BayesianFit
-    from ..selection.choice import Selection
+    from ..selection import Selection
 
 
 def wants_progress() -> bool:
@@ -74,7 +74,7 @@ def show_classes(fit: "BayesianFit") -> None:
     structure = fit.model.structure
     if fit.n_components > 1 and "varying" in (structure.correlations, structure.variances):
         show("Within classes: averages on the latent scale", table_text(_spreads(fit), index=False))
-    if "covariate_effects" in fit.posterior:
+    if "covariate_effects" in fit._reported:
         odds = fit.odds_ratios()[["odds_ratio", "lower", "upper"]].rename_axis(index={"component": "class"})
         show("Odds ratios against class 0, with 90% intervals", table_text(odds, 3))
 
@@ -84,7 +84,7 @@ def _spreads(fit: "BayesianFit") -> "pd.DataFrame":
     import numpy as np
     import pandas as pd
 
-    covariances = fit.mixtures.centre().covariances(0)
+    covariances = fit.mean_mixture.covariances()
     sds = np.sqrt(covariances.diagonal(axis1=1, axis2=2))
     first, second = np.triu_indices(sds.shape[1], 1)
     correlations = covariances[:, first, second] / (sds[:, first] * sds[:, second])

@@ -13,9 +13,9 @@ from .values import add_run_options, text_list, whole_numbers
 from .wording import as_options
 
 if TYPE_CHECKING:
+    from ..api.fit import BayesianFit
     from ..data import OrdinalData
-    from ..results.bayesian import BayesianFit
-    from ..selection.choice import Selection
+    from ..selection import Selection
 
 REPORT, FIT, CLASSES, SELECTION, COMPARISON = _RESULT_FILES = (
     "report.html",
@@ -91,8 +91,7 @@ def _show(fit: "BayesianFit", choice: "Selection | None") -> None:
 
 
 def _fit(data: "OrdinalData", covariates: Any, args: Namespace) -> tuple["BayesianFit", "Selection | None"]:
-    from ..model.latent import LatentGMM
-    from ..model.three_way import ThreeWayGMM
+    from ..api import LatentGMM, ThreeWayGMM
     from ..selection import select
 
     lists = {name: values for name in _SEARCHABLE if (values := getattr(args, name))}

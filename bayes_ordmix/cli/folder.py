@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from ..errors import InputError
-from ..storage import copy_permissions, draft_folder
+from ..files import copy_permissions, draft_folder
 from .signals import stop_signals
 
 RECORD = ".bayes-ordmix.sha256"  # a checksum and a name for each file of the last run

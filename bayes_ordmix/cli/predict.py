@@ -30,8 +30,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from ..api.loading import load
     from ..results.export import write_table
-    from ..storage import load
 
     if args.out:
         for source in (args.fit, args.file):

@@ -1,50 +1,46 @@
 """What users are told about their coded data."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from .coded import Coded
 from .messages import listing, warn
-
-if TYPE_CHECKING:
-    from .ordinal import OrdinalData
 
 _ITEMS_IN_REPR = 40
 
 
-def blank_rows(data: "OrdinalData") -> np.ndarray:
+def blank_rows(data: Coded) -> np.ndarray:
     """Which rows have no answer at all."""
     return data.codes.max(axis=1) < 0
 
 
-def n_blank(data: "OrdinalData") -> int:
+def n_blank(data: Coded) -> int:
     """How many persons gave no answer at all."""
     return int(data.counts[blank_rows(data)].sum())
 
 
-def unclassified(data: "OrdinalData") -> str:
+def unclassified(data: Coded) -> str:
     """A sentence on the persons who are in no class, if there are any."""
     return f"In no class, having given no answer: {blank:,} persons." if (blank := n_blank(data)) else ""
 
 
-def empty_variables(data: "OrdinalData") -> np.ndarray:
+def empty_variables(data: Coded) -> np.ndarray:
     """Which variables nobody answered: items that were not asked on an occasion."""
     counted = data.counts > 0 if data.weights is None else data.counts * data.weights > 0
     return data.codes.max(axis=0, where=counted[:, None], initial=-1) < 0
 
 
-def empty_names(data: "OrdinalData") -> list[str]:
+def empty_names(data: Coded) -> list[str]:
     return [name for name, empty in zip(data.variables, empty_variables(data), strict=True) if empty]
 
 
-def warn_of_empty_variables(data: "OrdinalData") -> None:
+def warn_of_empty_variables(data: Coded) -> None:
     if empty := empty_names(data):
         warn(
             f"Nobody answered {listing(empty)} (item@occasion). The tables and plots give no estimate there."
         )
 
 
-def overview(data: "OrdinalData") -> str:
+def overview(data: Coded) -> str:
     """Return the sizes, the design, and a line for each item."""
     size = f"OrdinalData: {data.n_persons:,} persons × {data.n_items} items"
     if data.occasions is not None:
@@ -67,7 +63,7 @@ def overview(data: "OrdinalData") -> str:
     return "\n".join(lines)
 
 
-def warn_of_twins(data: "OrdinalData") -> None:
+def warn_of_twins(data: Coded) -> None:
     """Warn of items whose answers are identical."""
     by_item = np.ascontiguousarray(data.codes.reshape(-1, data.n_items).T)
     first_with: dict[bytes, str] = {}

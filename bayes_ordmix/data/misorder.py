@@ -2,20 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sized
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import InputError
 from .answers import Key, Label, key_of
+from .coded import Coded
 from .evidence import Evidence
 from .messages import listing
 from .order import find_misorder
 from .scale import Scale
 from .wording import contradicts_wording, likely_order
-
-if TYPE_CHECKING:
-    from .ordinal import OrdinalData
 
 
 def refuse_misordered_labels(evidence: list[Evidence], scales: dict[str, Scale]) -> None:
@@ -35,7 +32,7 @@ def refuse_misordered_labels(evidence: list[Evidence], scales: dict[str, Scale])
         )
 
 
-def refuse_misordered_answers(data: "OrdinalData", evidence: list[Evidence]) -> None:
+def refuse_misordered_answers(data: Coded, evidence: list[Evidence]) -> None:
     """Refuse categories whose choosers do not lie, on the other items, between their neighbours'."""
     categories, items = data.categories, data.items
     keys = [tuple(map(key_of, categories[item])) for item in items] * data.n_occasions

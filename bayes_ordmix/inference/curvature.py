@@ -7,13 +7,11 @@ import numpy as np
 from scipy.linalg import cholesky
 from scipy.linalg.lapack import dtrtri
 
-from ..kernels.responses import draw_codes
-from ..model.layout import Layout
-from ..model.target import Target
+from ..core.responses import draw_codes
+from ..core.target import Target
 from ..parallel import thread_map
 
 _STEP = 1e-2  # in standard deviations
-_PRIOR_STEP = 1e-4
 _PERSONS_PER_PARAMETER = 6  # enough for a preconditioner
 _LEAST_PER_PARAMETER, _MOST_PER_PARAMETER = 5, 200  # and for an estimate
 
@@ -25,13 +23,13 @@ def inverse_root(precision: np.ndarray) -> np.ndarray:
 
 def rough_whitening(target: Target, free: np.ndarray) -> np.ndarray:
     """Whiten by the outer products of the persons' gradients, which is cheap and always positive."""
-    layout, size = target.layout, target.layout.structure.n_variables
-    sample = target.sample.thinned(max(500, _PERSONS_PER_PARAMETER * layout.size), np.random.default_rng(0))
-    weights = sample.frequencies * (target.sample.n_persons / sample.n_persons)
-    precision = target.on(sample).outer_products(free, weights)
-    if target.likelihood.name == "pairwise":  # margins count size - 1 times in a gradient, correlations once
-        precision /= np.sqrt(size - 1)
-    precision[np.diag_indices(layout.size)] += 1e-3 * precision.diagonal() + layout.precision + 1.0
+    some = target.patterns.thinned(max(500, _PERSONS_PER_PARAMETER * len(free)), np.random.default_rng(0))
+    weights = some.frequencies * (target.patterns.n_persons / some.n_persons)
+    precision = target.on(some).outer_products(free, weights)
+    if target.engine.composite:  # margins count once for each other variable, correlations once
+        precision /= np.sqrt(target.structure.n_variables - 1)
+    prior = target.parameterization.rough_precision(free)
+    precision[np.diag_indices(len(free))] += 1e-3 * precision.diagonal() + prior + 1.0
     return inverse_root(precision)
 
 
@@ -68,37 +66,20 @@ def score_covariance(
 
     With few persons per parameter, persons simulated from the model make up the number.
     """
-    sample, size = target.sample, len(free)
-    observed = sample.part(slice(None), weights).thinned(max(50_000, _MOST_PER_PARAMETER * size), rng)
+    fitted, size = target.patterns, len(free)
+    observed = fitted.part(slice(None), weights).thinned(max(50_000, _MOST_PER_PARAMETER * size), rng)
     average = target.on(observed).outer_products(free, observed.frequencies / observed.n_persons)
-    n_simulated = int(_LEAST_PER_PARAMETER * size - sample.n_persons)
+    n_simulated = int(_LEAST_PER_PARAMETER * size - fitted.n_persons)
     if n_simulated > 0:
         patterns = np.sort(rng.choice(len(weights), n_simulated, p=weights / weights.sum()))
-        like = sample.part(patterns, np.ones(n_simulated))
-        codes = draw_codes(target.layout.forward(free, like.covariates)[0], like.codes, rng)
+        like = fitted.part(patterns, np.ones(n_simulated))
+        codes = draw_codes(target.on(like).mixture(free), like.codes, rng)
         extra = target.on(replace(like, codes=codes)).outer_products(free, like.frequencies)
-        average = (sample.n_persons * average + extra) / (sample.n_persons + n_simulated)
+        average = (fitted.n_persons * average + extra) / (fitted.n_persons + n_simulated)
     return average * weights.sum()
 
 
 def information_whitening(target: Target, free: np.ndarray) -> np.ndarray:
     """Whiten a full likelihood by Fisher's information, for when its Hessian is too dear."""
-    information = score_covariance(target, free, target.sample.frequencies, np.random.default_rng(0))
-    return inverse_root(information + prior_precision(target.layout, free))
-
-
-def prior_precision(layout: Layout, free: np.ndarray) -> np.ndarray:
-    """Return the prior's curvature; the thresholds' part in Gauss and Newton's form, which is positive."""
-    real = np.arange(layout.wiring.n_cuts.max()) < layout.wiring.n_cuts[:, None]
-
-    def residuals(point: np.ndarray) -> np.ndarray:
-        standard = layout.standard_thresholds(point)
-        return np.r_[standard[real], np.log(np.diff(standard)[real[:, 1:]])]
-
-    moving = np.flatnonzero(layout.moves_thresholds)
-    steps = (_PRIOR_STEP * (np.arange(len(free)) == place) for place in moving)
-    base = residuals(free)
-    slopes = np.array([residuals(free + step) - base for step in steps]) / _PRIOR_STEP
-    precision = np.diag(layout.precision)
-    precision[np.ix_(moving, moving)] += slopes @ slopes.T
-    return precision
+    information = score_covariance(target, free, target.patterns.frequencies, np.random.default_rng(0))
+    return inverse_root(information + target.parameterization.prior_precision(free))

@@ -1,15 +1,26 @@
-"""The checks that decide whether a fit can be trusted."""
+"""How a fit was made, and the checks that decide whether it can be trusted."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 import xarray as xr
 
+from ..core.problems import Problem, Problems
 from ..parallel import thread_map
-from .problems import Problem, Problems
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `fit` that a refit repeats."""
+
+    method: str = "nuts"
+    draws: int | None = None
+    tune: int | None = None
+    chains: int = 4
+    starts: int | None = None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Make the EP likelihood accurate where the posterior is: enough sweeps, and its bias taken out."""
+"""Make an approximate likelihood accurate where the posterior is: enough sweeps, and its bias taken out."""
 
 from dataclasses import replace
 from functools import cache, partial
@@ -7,9 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.linalg import norm
 
-from ..kernels.boxes import accurate_slopes, corrected_log_probabilities
-from ..kernels.likelihoods import FullLikelihood
-from ..model.target import Target
+from ..core.target import Target
 from .modes import Mode, ascend
 
 _SWEEPS = (2, 3, 4, 6, 9)
@@ -20,56 +18,52 @@ _LONGEST_MOVE = 3.0  # times the length of a Newton step
 _NEARLY_SINGULAR = 0.03  # the least eigenvalue of a correlation matrix
 
 
+def ep_bias(mode: Mode, cores: int | None = 1) -> float:
+    """Return the nats that the engine misses at a mode."""
+    engine = mode.target.engine
+    return engine.correction(mode.target.mixture(mode.free), cores).bias if engine.approximate else 0.0
+
+
 def ep_overshoot(mode: Mode, cores: int | None = 1) -> float:
     """Return the nats by which EP overstates the likelihood at a nearly singular mode; 0 at any other.
 
     As a correlation nears ±1, EP's probabilities sum to more than one, which raises false modes.
     """
     target = mode.target
-    if not target.uses_ep:
+    if not target.engine.approximate:
         return 0.0
-    state = target.layout.forward(mode.free, target.sample.covariates)[1]
-    factors = state.item_correlations, state.occasion_correlations
-    if min(np.linalg.eigvalsh(own).min() for own in factors) > _NEARLY_SINGULAR:
+    if target.mixture(mode.free).correlations.least_eigenvalue() > _NEARLY_SINGULAR:
         return 0.0
-    with np.errstate(invalid="ignore"):
-        bias = target.ep_bias(mode.free, cores)[0]
-    return max(-bias, 0.0) if np.isfinite(bias) else target.sample.n_persons
+    bias = ep_bias(mode, cores)
+    return max(-bias, 0.0) if np.isfinite(bias) else target.patterns.n_persons
 
 
 def accurate_log_likelihood(target: Target, free: np.ndarray, cores: int | None) -> float:
     """Return the full log-likelihood with EP's error taken out; minus infinity where that is not possible."""
-    sample = target.sample
-    at = target.layout.forward(free, sample.covariates)[0]
-    with np.errstate(invalid="ignore"):
-        log_boxes = sum(corrected_log_probabilities(sample.codes, *at[1:], cores, sample.frequencies))
-        scores = np.logaddexp.reduce(at.log_weights + log_boxes, axis=1)
-    return float(np.nan_to_num(sample.frequencies @ scores, nan=-np.inf))
+    scores = target.engine.correction(target.mixture(free), cores, for_total=True).classify()[0]
+    return float(np.nan_to_num(target.patterns.frequencies @ scores, nan=-np.inf))
 
 
-def with_enough_sweeps(mode: Mode, cores: int | None) -> Mode:
+def with_enough_sweeps(mode: Mode) -> Target:
     """Take the fewest sweeps whose gradient one more step on the ladder hardly changes.
 
     They run in single precision if that hardly changes it either.
     """
-    if not mode.target.uses_ep:
-        return mode
-    sample = mode.target.sample
+    if not mode.target.engine.approximate:
+        return mode.target
 
-    def with_ep(sweeps: int, single: bool = True) -> Target:
-        likelihood = FullLikelihood(sample.codes, sample.frequencies, sweeps, cores, single)
-        return replace(mode.target, likelihood=likelihood)
+    def with_effort(sweeps: int, single: bool = True) -> Target:
+        return replace(mode.target, engine=mode.target.engine.with_effort(sweeps, single))
 
     @cache
     def gradient(sweeps: int, single: bool = True) -> np.ndarray:
-        return with_ep(sweeps, single)(mode.free)[1] @ mode.whitening
+        return with_effort(sweeps, single)(mode.free)[1] @ mode.whitening
 
     sweeps = next(
         (few for few, more in pairwise(_SWEEPS) if norm(gradient(more) - gradient(few)) < _GRADIENT_ERROR),
         _SWEEPS[-1],
     )
-    single = bool(norm(gradient(sweeps, False) - gradient(sweeps)) < _ROUNDING_ERROR)
-    return replace(mode, target=with_ep(sweeps, single))
+    return with_effort(sweeps, bool(norm(gradient(sweeps, False) - gradient(sweeps)) < _ROUNDING_ERROR))
 
 
 def accurate_mode(mode: Mode, cores: int | None) -> np.ndarray:
@@ -78,18 +72,17 @@ def accurate_mode(mode: Mode, cores: int | None) -> np.ndarray:
     Adding EP's error to the target instead would do the same nearby, but raise false modes far away.
     """
     target, free = mode.target, mode.free
-    layout, sample, likelihood = target.layout, target.sample, target.likelihood
-    if not (target.uses_ep and isinstance(likelihood, FullLikelihood)):
-        return free
-    for _ in range(3):
-        bias, log_boxes = target.ep_bias(free, cores)
-        if abs(bias) < _HARMLESS_BIAS:
+    for _ in range(3 * target.engine.approximate):
+        mixture, state = target.parameterization.forward(free, target.patterns.covariates)
+        correction = target.engine.correction(mixture, cores)
+        if not abs(correction.bias) >= _HARMLESS_BIAS:
             break
-        at, state = layout.forward(free, sample.covariates)
-        slopes = accurate_slopes(likelihood, at, log_boxes, cores)
-        accurate = layout.add_prior(free, sample.covariates, at, state, slopes)[1]
+        if target.flat:
+            accurate = target.parameterization.backward(state, correction.slopes())[0]
+        else:
+            accurate = target.parameterization.add_prior(state, correction.slopes(), False)[1]
         pull = float(norm(accurate @ mode.whitening))
-        tilted = partial(_tilted, target, free, accurate - target(free)[1], abs(bias))
+        tilted = partial(_tilted, target, free, accurate - target(free)[1], abs(correction.bias))
         moved = ascend(tilted, free, mode.whitening, 50, 0.05)[0]
         if not norm(np.linalg.solve(mode.whitening, moved - free)) < _LONGEST_MOVE * pull:
             return free + mode.whitening @ (accurate @ mode.whitening)  # it left the peak: take Newton's step

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtri
 
-from ..model.sample import Sample
-from ..model.structure import Structure
+from ..core.patterns import Patterns
+from ..core.structure import Structure
 from .starts import normal_scores
 
 _FALSE_ALARMS = 0.002  # of data sets whose gaps are completely at random
@@ -12,15 +12,15 @@ _HARMLESS_SHIFT = 0.5  # of a variable's mean, in standard errors
 _MOST_PATTERNS = 50_000
 
 
-def gaps_bias_pairs(sample: Sample, structure: Structure, rng: np.random.Generator) -> bool:
+def gaps_bias_pairs(patterns: Patterns, structure: Structure, rng: np.random.Generator) -> bool:
     """Whether, for some variable, those who left it out differ enough to move its mean, beyond chance.
 
     Each variable is predicted from the answers that such persons did give. If gaps are completely at
     random, the prediction is unrelated to the gap.
     """
-    if sample.codes.min() >= 0:
+    if patterns.codes.min() >= 0:
         return False
-    some = sample.thinned(_MOST_PATTERNS, rng)
+    some = patterns.thinned(_MOST_PATTERNS, rng)
     shares, missing = some.frequencies / some.n_persons, some.codes < 0
     scores, given, rates = normal_scores(some, structure.n_categories)[0], ~missing, shares @ missing
     scores = (scores - shares @ scores / (shares @ given + 1e-12)) * given
@@ -31,5 +31,5 @@ def gaps_bias_pairs(sample: Sample, structure: Structure, rng: np.random.Generat
     contrasts = (missing - rates) * predictions
     shifts, errors = np.abs(shares @ contrasts), np.sqrt(shares @ contrasts**2 / some.n_persons)
     beyond_chance = shifts > -ndtri(_FALSE_ALARMS / 2 / len(rates)) * errors
-    material = np.abs(slopes) * shifts * np.sqrt(sample.n_persons) > _HARMLESS_SHIFT * (1 - rates)
+    material = np.abs(slopes) * shifts * np.sqrt(patterns.n_persons) > _HARMLESS_SHIFT * (1 - rates)
     return bool((beyond_chance & material).any())

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import minimize
 
-from ..model.target import Target
+from ..core.target import Target
 from .curvature import exact_whitening, information_whitening, rough_whitening
 
 _MOST_ROUNDS = 12
 _MOST_FOR_NEWTON = 2500  # parameters; outer products precondition a pairwise target poorly
-_DEAR_HESSIAN = 45.0  # nominal seconds
+_SLOW_HESSIAN = 45.0  # nominal seconds
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,10 @@ class Mode:
     value: float
     whitening: np.ndarray
     is_peak: bool = False  # the whitening comes from a Hessian that is negative definite, at a flat point
+
+    def points(self, positions: np.ndarray) -> np.ndarray:
+        """Return the free parameters at whitened positions."""
+        return self.free + positions @ self.whitening.T
 
 
 def ascend(
@@ -57,16 +61,16 @@ def climb(target: Target, free: np.ndarray, tolerance: float = 0.1, rounds: int 
     It stops where the gradient's length is `tolerance`, in standard deviations, or a round gains as little.
     """
     value = -np.inf
-    pairwise = target.likelihood.name == "pairwise"
+    pairwise = target.engine.composite
     for number in range(rounds):
-        layout, free = target.layout.recentred(free)
-        target = replace(target, layout=layout)
+        chart, free = target.parameterization.recentred(free)
+        target = replace(target, parameterization=chart)
         whitening = rough_whitening(target, free)
-        if pairwise and number > 0 and layout.size < _MOST_FOR_NEWTON:
+        if pairwise and number > 0 and len(free) < _MOST_FOR_NEWTON:
             whitening = exact_whitening(target, free, whitening)[0]
         before = value
         free, value, flat = ascend(target, free, whitening, 30 + 10 * number, tolerance)
-        if value - before < tolerance**2 or (flat and not layout.reduces and (number > 0 or not pairwise)):
+        if value - before < tolerance**2 or (flat and not chart.charted and (number > 0 or not pairwise)):
             break
     return Mode(target, free, value, whitening)
 
@@ -74,7 +78,7 @@ def climb(target: Target, free: np.ndarray, tolerance: float = 0.1, rounds: int 
 def settle(mode: Mode, cores: int | None = 1) -> Mode:
     """Refine a mode with its Hessian, which then whitens it."""
     target, free, whitening, is_peak = mode.target, mode.free, mode.whitening, False
-    if target.likelihood.name == "full" and target.seconds * len(free) > _DEAR_HESSIAN:
+    if not target.engine.composite and target.engine.seconds * len(free) > _SLOW_HESSIAN:
         whitening = information_whitening(target, free)
         is_peak = True
     else:

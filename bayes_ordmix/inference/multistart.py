@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
-from ..model.target import Target
+from ..core.target import Target
 from ..parallel import thread_map
 from ..progress import Progress
-from .ep_correction import ep_overshoot
+from .ep_correction import ep_bias, ep_overshoot
 from .modes import Mode, climb
 from .solutions import Search, Solution, class_probabilities
 from .starts import StartMaker
@@ -23,31 +24,32 @@ _SEARCH_ROUNDS = 4
 _SEARCH_SECONDS = 50.0  # nominal; a slow problem gets fewer starts, and fewer modes polished
 _CALLS_PER_CLIMB = 100
 _MOST_RESHUFFLES = 6
+_SAME_HEIGHT, _LAST = 0.2, 1e6  # nats
 
 
 def _search_size(target: Target) -> int:
-    wanted, n_patterns = max(_SEARCH_PATTERNS, 8 * target.layout.size), len(target.sample.codes)
+    wanted, n_patterns = max(_SEARCH_PATTERNS, 8 * target.parameterization.size), len(target.patterns.codes)
     if (
         n_patterns < 3 * wanted
     ):  # a subsample has other modes, which is too high a price for so small a saving
         wanted = n_patterns
-    if not target.uses_ep:
+    if not target.engine.approximate:
         return wanted
-    return min(wanted, max(_LEAST_PATTERNS, int(n_patterns * _SEARCH_CALL / target.seconds)))
+    return min(wanted, max(_LEAST_PATTERNS, int(n_patterns * _SEARCH_CALL / target.engine.seconds)))
 
 
 def _affordable_climbs(target: Target) -> int:
-    seconds = target.seconds * _CALLS_PER_CLIMB
-    if target.likelihood.name == "full":
-        seconds *= min(1.0, _search_size(target) / len(target.sample.codes))
+    seconds = target.engine.seconds * _CALLS_PER_CLIMB
+    if not target.engine.composite:
+        seconds *= min(1.0, _search_size(target) / len(target.patterns.codes))
     else:
-        seconds += _SEARCH_ROUNDS * target.seconds * target.layout.size
-    return max(2, int(_SEARCH_SECONDS / (seconds + 1e-10 * target.layout.size**3)))
+        seconds += _SEARCH_ROUNDS * target.engine.seconds * target.parameterization.size
+    return max(2, int(_SEARCH_SECONDS / (seconds + 1e-10 * target.parameterization.size**3)))
 
 
 def default_starts(target: Target) -> int:
     """Return the number of random starts: 8 for two components and 12 for more, if they are affordable."""
-    return min({1: 1, 2: 8}.get(target.layout.structure.n_components, 12), _affordable_climbs(target))
+    return min({1: 1, 2: 8}.get(target.structure.n_components, 12), _affordable_climbs(target))
 
 
 def search(
@@ -65,31 +67,29 @@ def search(
     Where the starts disagree, a `persistent` search lets each dissolve one class, split another and
     climb again, keeping what is higher, until enough of them have come to the same solution.
     """
-    structure, pairwise = target.layout.structure, target.likelihood.name == "pairwise"
-    sample = target.sample.thinned(_search_size(target), rng)
-    rough = target if pairwise and not sample.covariates.size else target.on(sample)
-    maker = StartMaker(sample, structure)
+    structure, pairwise = target.structure, target.engine.composite
+    some = target.patterns.thinned(_search_size(target), rng)
+    rough = target if pairwise and not some.covariates.size else target.on(some)
+    maker = StartMaker(some, structure)
 
     def solution(mode: Mode, starts: frozenset[int], bias: float = 0.0) -> Solution:
-        """A mode that EP's error has raised ranks as far below its true height."""
+        """A mode that EP's error has raised ranks as far below its true height, a collapsed one last."""
+        bias -= _LAST * mode.target.parameterization.has_collapsed(mode.free)
         overshoot = ep_overshoot(mode)
-        return Solution(mode, mode.value + (-2 * overshoot if overshoot else bias), starts, sample)
+        return Solution(mode, mode.value + (-2 * overshoot if overshoot else bias), starts, some)
 
     def run(numbered: tuple[int, np.ndarray]) -> Solution:
-        layout, free = maker.start(target.layout, numbered[1])
-        mode = climb(replace(rough, layout=layout), free, tolerance=0.3, rounds=_SEARCH_ROUNDS)
+        chart, free = target.parameterization.start(maker.moments(numbered[1]))
+        mode = climb(replace(rough, parameterization=chart), free, tolerance=0.3, rounds=_SEARCH_ROUNDS)
         progress.advance()
         return solution(mode, frozenset(numbered[:1]))
 
     def polish(on: Target, rivals: bool, rough: Solution) -> Solution:
-        mode = climb(replace(on, layout=rough.mode.target.layout), rough.mode.free)
-        # EP's error can outweigh the gap between two modes.
-        return solution(
-            mode, rough.starts, mode.target.ep_bias(mode.free, 1)[0] if on.uses_ep and rivals else 0.0
-        )
+        mode = climb(replace(on, parameterization=rough.mode.target.parameterization), rough.mode.free)
+        return solution(mode, rough.starts, ep_bias(mode) if rivals else 0.0)  # it can outweigh their gap
 
     partitions = [maker.partition(number, rng) for number in range(n_starts)]
-    partitions += [each for guide in guides for each in maker.grown(class_probabilities(guide, sample))]
+    partitions += [each for guide in guides for each in maker.grown(class_probabilities(guide, some))]
     progress.stage("Finding modes", len(partitions))
     latest = thread_map(run, enumerate(partitions), cores)
     found = Search.of(latest, len(latest))
@@ -106,13 +106,42 @@ def search(
             if climbs_left < len(tried) or (found.is_replicated and found.solutions[0].is_same(leader)):
                 break
 
-    size = len(sample.codes)
+    size = len(some.codes)
     while True:  # on ever more persons, so that the slowest steps are the fewest
         size *= _GROWTH
-        last = rough is target or size >= len(target.sample.codes)
-        on = target if last else target.on(target.sample.thinned(size, rng))
-        most = min(n_starts, _POLISHED_MODES) if on.seconds * _CALLS_PER_CLIMB < _SEARCH_SECONDS / 2 else 1
+        last = rough is target or size >= len(target.patterns.codes)
+        on = target if last else target.on(target.patterns.thinned(size, rng))
+        most = (
+            min(n_starts, _POLISHED_MODES)
+            if on.engine.seconds * _CALLS_PER_CLIMB < _SEARCH_SECONDS / 2
+            else 1
+        )
         near = found.within(_CONTENDER)[: most + persistent]
         found = Search.of(thread_map(partial(polish, on, len(near) > 1), near, cores), found.n_starts)
         if last:
-            return found
+            return found if target.parameterization.symmetric else _with_best_labels(found, cores)
+
+
+def _with_best_labels(found: Search, cores: int | None) -> Search:
+    """Swap the best solution's labels while its priors gain by it. If they do not care, sort by weight."""
+    first = found.solutions[0]
+    target, labels = first.mode.target, np.arange(len(first.shares))
+
+    def relabelled(mode: Mode, order: np.ndarray) -> Mode:
+        chart = target.parameterization
+        moved = climb(target, chart.adopted(chart, mode.free, order, target.patterns))
+        return replace(moved, value=moved.value - _LAST * chart.has_collapsed(moved.free))
+
+    best = first.mode
+    swaps = [np.select([labels == a, labels == b], [b, a], labels) for a, b in combinations(labels, 2)]
+    for _ in labels[1:]:
+        highest = max(thread_map(partial(relabelled, best), swaps, cores), key=lambda mode: mode.value)
+        if highest.value < best.value + _SAME_HEIGHT:
+            break
+        best = highest
+    order = np.argsort(-replace(first, mode=best).shares, kind="stable")
+    if (order != labels).any() and (ordered := relabelled(best, order)).value > best.value - _SAME_HEIGHT:
+        best = ordered
+    changed = replace(first, mode=best, height=first.height + best.value - first.mode.value)
+    kept = [changed] if changed.is_same(first) else [replace(changed, starts=frozenset()), first]
+    return Search.of([*kept, *found.solutions[1:]], found.n_starts)

@@ -6,8 +6,6 @@ means a heavy tail, too large a one a wall, and the two sides are judged apart, 
 
 import numpy as np
 
-from ..model.free_blocks import contrasts
-from .calibration import Stretch
 from .modes import Mode, ascend
 
 MOST_EXCESS = 0.3  # at typical draws
@@ -17,55 +15,52 @@ _SHARE_SDS = 3.0
 _SLOW_CALL = 0.05  # nominal seconds; past it only the least certain share is probed
 
 
-def excess_fall(mode: Mode, stretch: Stretch, rng: np.random.Generator, power: int = 0) -> float:
-    """Return by what share the raw target's fall departs from a quadratic's, at typical draws.
-
-    Power 0 takes draws of the raw normal approximation, and 1 of the stretched one.
-    """
-    n_probes = _PROBES if mode.target.seconds < 1.0 else 1  # a large problem averages itself
+def excess_fall(mode: Mode, rng: np.random.Generator, spread: np.ndarray | float = 1.0) -> float:
+    """Return by what share the fall departs from a quadratic's, at typical draws times `spread`."""
+    n_probes = _PROBES if mode.target.engine.seconds < 1.0 else 1  # a large problem averages itself
     half = rng.standard_normal((n_probes, len(mode.free)))
-    offsets = np.vstack([half, -half]) * stretch.factors**power
-    falls = np.array([mode.value - mode.target(free)[0] for free in stretch.apply(offsets, 0)])
+    offsets = np.vstack([half, -half]) * spread
+    falls = np.array([mode.value - mode.target(free)[0] for free in mode.points(offsets)])
     return float(np.nan_to_num(np.median(np.abs(2 * falls / (offsets**2).sum(axis=1) - 1)), nan=np.inf))
 
 
-def widest_falls(mode: Mode, stretch: Stretch) -> np.ndarray:
+def widest_falls(mode: Mode) -> np.ndarray:
     """Return the falls over a quadratic's, one SD to either side along the widest axis.
 
     Among hundreds of parameters, one such axis hardly shows at typical draws.
     """
     position = np.ones(len(mode.free))
     for _ in range(12):  # power iteration
-        position = (stretch.axes @ position) @ stretch.axes
+        position = (mode.whitening @ position) @ mode.whitening
         position /= np.linalg.norm(position)
-    points = stretch.apply(np.array([position, -position]), 0)
+    points = mode.points(np.array([position, -position]))
     return np.array([2 * (mode.value - mode.target(free)[0]) for free in points])
 
 
-def share_falls(mode: Mode, stretch: Stretch) -> np.ndarray:
+def share_falls(mode: Mode) -> np.ndarray:
     """Return the falls over a quadratic's with each class's logit held far to either side, and all else free.
 
     A straight line would leave the curved ridge along which a class grows or vanishes.
     """
-    n_components = mode.target.layout.structure.n_components
-    slopes = contrasts(n_components) @ stretch.axes[: n_components - 1]  # the logits come first
+    n_components = mode.target.structure.n_components
+    slopes = mode.target.share_gradients(mode.free) @ mode.whitening
     slopes = slopes[np.argsort(-np.linalg.norm(slopes, axis=1))]
-    n_probed = 1 if n_components == 2 or mode.target.seconds > _SLOW_CALL else n_components
+    n_probed = 1 if n_components == 2 or mode.target.engine.seconds > _SLOW_CALL else n_components
     falls = []
-    for slope in slopes[: n_probed * (n_components > 1)]:
+    for slope in slopes[np.linalg.norm(slopes, axis=1) > 1e-9][:n_probed]:  # a model may fix its weights
         direction = slope / np.linalg.norm(slope)
-        step = stretch.axes @ direction
-        across = stretch.axes - np.outer(step, direction)
+        step = mode.whitening @ direction
+        across = mode.whitening - np.outer(step, direction)
         for side in (_SHARE_SDS, -_SHARE_SDS):
             falls.append(mode.value - ascend(mode.target, mode.free + side * step, across, 15, 0.5)[1])
     return 2 * np.array(falls) / _SHARE_SDS**2
 
 
-def is_nearly_normal(mode: Mode, stretch: Stretch, rng: np.random.Generator, thorough: bool = True) -> bool:
+def is_nearly_normal(mode: Mode, rng: np.random.Generator, thorough: bool = True) -> bool:
     """Whether all probes pass. Unless `thorough`, those of the shares, which take longest, are left out."""
-    if not excess_fall(mode, stretch, rng) < MOST_EXCESS:
+    if not excess_fall(mode, rng) < MOST_EXCESS:
         return False
-    widest = widest_falls(mode, stretch)
+    widest = widest_falls(mode)
     if not (widest.min() > _LEAST_FALL and widest.mean() < _MOST_FALL):
         return False
-    return not thorough or all(_LEAST_FALL < fall < _MOST_FALL for fall in share_falls(mode, stretch))
+    return not thorough or all(_LEAST_FALL < fall < _MOST_FALL for fall in share_falls(mode))

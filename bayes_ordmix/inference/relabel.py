@@ -3,24 +3,22 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..model.layout import Layout
+from ..core.target import Target
 
 
-def _profiles(layout: Layout, free: np.ndarray) -> np.ndarray:
-    state = layout.forward(free, np.zeros((1, layout.n_covariates)))[1]
-    n_components = len(state.weights)
-    correlations = state.item_correlations.reshape(n_components, -1) / np.sqrt(layout.structure.n_items)
-    parts = state.means, np.log(state.sds), np.sqrt(state.weights), correlations
-    return np.hstack([part.reshape(n_components, -1) for part in parts])
+def switched_labels(target: Target, reference: np.ndarray, draws: np.ndarray) -> dict[int, np.ndarray]:
+    """Return, by row, the order in which a draw's classes match the reference's, unless it is their own."""
+    structure, covariates = target.structure, target.patterns.covariates[:1]
 
+    def profiles(free: np.ndarray) -> np.ndarray:
+        mixture = target.parameterization.forward(free, covariates)[0]
+        correlations = (np.sqrt(2 / structure.n_items) * field for field in mixture.correlations)
+        return np.hstack(
+            [mixture.means, np.log(mixture.sds), np.sqrt(mixture.weights)[:, None], *correlations]
+        )
 
-def relabel(layout: Layout, reference: np.ndarray, draws: np.ndarray) -> dict[int, np.ndarray]:
-    """Return, by row, the draws whose components match the reference's better in another order."""
-    changed: dict[int, np.ndarray] = {}
-    if layout.structure.n_components > 1:
-        wanted = _profiles(layout, reference)
-        for row, free in enumerate(draws):
-            order = linear_sum_assignment(wanted @ _profiles(layout, free).T, maximize=True)[1]
-            if (np.diff(order) < 0).any():
-                changed[row] = layout.permute(free, order)
-    return changed
+    if structure.n_components == 1:
+        return {}
+    wanted = profiles(reference)
+    orders = (linear_sum_assignment(wanted @ profiles(free).T, maximize=True)[1] for free in draws)
+    return {row: order for row, order in enumerate(orders) if (np.diff(order) < 0).any()}

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .calibration import Stretch
+from ..core.problems import Problem, Problems
+from ..core.stretch import Stretch
 from .ep_correction import with_enough_sweeps
 from .modes import settle
-from .problems import Problem, Problems
 from .solutions import Search, Solution
 
 COMPARABLE = 3.0  # nats: a twentieth of the best solution's mass
@@ -46,10 +46,10 @@ class Rival:
 
 def settled(found: Search, with_contenders: bool, cores: int | None) -> Search:
     """Give the best solution its Hessian and, if asked, those that may have as much mass."""
-    likelihood = with_enough_sweeps(found.best, cores).target.likelihood
+    engine = with_enough_sweeps(found.best).engine
 
     def refine(solution: Solution) -> Solution:
-        target = replace(solution.mode.target, likelihood=likelihood)
+        target = replace(solution.mode.target, engine=engine)
         mode = settle(replace(solution.mode, target=target), cores)
         return replace(
             solution, mode=mode, height=solution.height + mode.value - target(solution.mode.free)[0]
@@ -59,21 +59,23 @@ def settled(found: Search, with_contenders: bool, cores: int | None) -> Search:
     return Search.of([*map(refine, near), *found.solutions[len(near) :]], found.n_starts)
 
 
-def weigh_rivals(found: Search, stretch: Stretch) -> list[Rival]:
+def weigh_rivals(found: Search, stretch: Stretch | None) -> list[Rival]:
     """Return the other solutions, heaviest first. `stretch` calibrates the best.
 
     Mass is height times width, by Laplace's method; a mode with no Hessian counts as equally wide.
     """
-    best, layout = found.solutions[0], found.best.target.layout
+    best, chart = found.solutions[0], found.best.target.parameterization
 
     def weigh(other: Solution) -> Rival:
-        free = layout.permute(
-            layout.adopted(other.mode.target.layout, other.mode.free), best.matched(other)[0]
-        )
-        position = np.linalg.solve(stretch.axes, free - best.mode.free)
-        # A pairwise or survey target overstates the evidence, by the stretch along the way between the two.
-        discount = np.sum((position / stretch.factors) ** 2) / np.sum(position**2)
-        gap = (best.height - other.height) * min(discount, 1.0)
+        order = best.matched(other)[0]
+        free = chart.adopted(other.mode.target.parameterization, other.mode.free, order, best.patterns)
+        position = np.linalg.solve(best.mode.whitening, free - best.mode.free)
+        gap = best.height - other.height
+        if (
+            stretch
+        ):  # the raw likelihood overstates the evidence, by the stretch along the way between the two
+            along = stretch.inverse_axes @ (free - best.mode.free)
+            gap *= min(np.sum((along / stretch.factors) ** 2) / np.sum(along**2), 1.0)
         if best.mode.is_peak and other.mode.is_peak:
             gap += np.linalg.slogdet(best.mode.whitening)[1] - np.linalg.slogdet(other.mode.whitening)[1]
         return Rival(float(gap), best.agreement(other), other.shares, position)

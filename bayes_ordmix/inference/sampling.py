@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..core.draws import FreeDraws
+from ..core.problems import WEAK_PAIRS, Problem, Problems
 from ..limits import MAX_STORED_VALUES
 from ..parallel import thread_map
 from ..progress import Progress
@@ -17,8 +19,7 @@ from .location import Location
 from .metric import Metric
 from .normality import is_nearly_normal
 from .nuts import Chain
-from .problems import WEAK_PAIRS, Problem, Problems
-from .relabel import relabel
+from .relabel import switched_labels
 from .rivals import Rival, name_rivals
 
 FIRST_DRAWS = 600  # per chain
@@ -31,18 +32,21 @@ _PILOT_DRAWS, _METRIC_DRAWS = 150, 2400
 _MOST_RESTARTS = 4
 _WORTHWHILE_CHANGES = (1.4, 2.5)  # of the metric: after the pilot, and later, when more draws would be lost
 _STEP_SETTINGS = ((0.75, 5), (0.9, 6), (0.96, 7), (0.99, 7))  # acceptance and depth; a divergence moves on
-_MOST_SPREAD = 2.5  # of raw draws about the mode, in SDs there; the stretch would magnify a larger one
+_MOST_SPREAD = 2.5  # of draws about the mode, in SDs there, along an axis that is stretched by more than
+_STRETCHED = 1.2
+_MOST_SWITCHED = 0.01  # of the draws
 _STUCK_R_HAT, _LEAST_GROWTH = 1.1, 1.2  # chains this far apart, whose ESS has ceased to grow, have parted
 _BEYOND_HOPE = 4.0  # chains stop at once if they would need this many times the limit
 
-Labeller = Callable[[np.ndarray], xr.Dataset]
+Labeller = Callable[[FreeDraws], xr.Dataset]
 
 
 @dataclass(frozen=True)
 class Run:
-    """Draws in whitened coordinates, the same as reported, and the outcome of their checks."""
+    """Draws in whitened coordinates, as free parameters and as reported, and the outcome of their checks."""
 
     positions: np.ndarray
+    draws: FreeDraws
     posterior: xr.Dataset
     sample_stats: xr.Dataset | None = None
     measures: dict[str, Any] = field(default_factory=dict)
@@ -54,15 +58,18 @@ def laplace(location: Location, label: Labeller, draws: int, chains: int, rng: n
     half = rng.standard_normal((-(-draws * chains // 2), len(location.mode.free)))
     positions = np.vstack([half, -half])[: draws * chains]
     problems = name_rivals(location.rivals)
-    if not is_nearly_normal(location.mode, location.stretch, rng):
+    if not is_nearly_normal(location.peak, rng):
         problems[Problem.NOT_NORMAL] = (
             "the posterior is far from normal, so the Laplace approximation is poor: use method='nuts'"
         )
-    return Run(positions, label(location.stretch.apply(positions)), problems=problems)
+    free = location.draws(positions)
+    return Run(positions, free, label(free), problems=problems)
 
 
 def _step_seconds(location: Location) -> float:
-    return location.mode.target.seconds + 3e-10 * location.stretch.axes.size
+    return location.mode.target.engine.seconds + 3e-10 * location.peak.whitening.size * (
+        2 if location.stretch else 1
+    )
 
 
 def nuts_seconds(location: Location) -> float:
@@ -71,7 +78,7 @@ def nuts_seconds(location: Location) -> float:
 
 
 class Nuts:
-    """Samples the raw target and stretches the draws. Without `draws`, it goes on until the checks pass.
+    """Samples the calibrated target. Without `draws`, it goes on until the checks pass.
 
     Chains start again from where they are, with a learnt metric, if that promises to mix better,
     and with smaller steps after a divergence.
@@ -90,10 +97,10 @@ class Nuts:
     ) -> None:
         self.location, self.label, self.tune = location, label, tune
         self.rng, self.cores, self.progress = rng, cores, progress
-        size, structure = len(location.mode.free), location.mode.target.layout.structure
+        size, structure = len(location.mode.free), location.mode.target.structure
         # Chains that start at rival modes and still mix have weighed them. A stretch holds at one mode only.
-        rivals, stretched = location.rivals, (location.stretch.factors != 1).any()
-        self.weighs_rivals = not stretched and len(rivals) < chains
+        rivals = location.rivals
+        self.weighs_rivals = not location.stretch and len(rivals) < chains
         hopeless = bool(location.problems or (rivals and not self.weighs_rivals))  # whatever the draws
         self.first = draws or FIRST_DRAWS
         most = min(_DRAWS_WITH_RIVALS if rivals else _MOST_DRAWS, MAX_STORED_VALUES // (chains * size))
@@ -179,9 +186,9 @@ class Nuts:
 
 
 def _density(location: Location, metric: Metric) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
-    """Return the raw target in the sampler's coordinates."""
-    target, stretch = replace(location.mode.target, sampled=True), location.stretch
-    centre, axes = stretch.apply(metric.shift, 0), stretch.axes @ metric.scales
+    """Return the target in the sampler's coordinates."""
+    target = replace(location.peak.target, sampled=True)
+    centre, axes = location.peak.points(metric.shift), location.peak.whitening @ metric.scales
 
     def density(point: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = target(centre + axes @ point)
@@ -201,28 +208,47 @@ def _next_length(run: Run, draws: int, most: float) -> int:
 def _checked(
     location: Location, label: Labeller, trace: dict[str, np.ndarray], thin: int, cores: int | None
 ) -> Run:
-    stretch = location.stretch
     divergences = int(trace["diverging"].sum())
     kept = {name: values[:, ::thin] for name, values in trace.items()}
     if thin > 1:  # thinning must not hide a divergence
         kept["diverging"] = np.logical_or.reduceat(
             trace["diverging"], np.arange(0, trace["lp"].shape[1], thin), axis=1
         )
-    positions = kept.pop("position").reshape(-1, len(stretch.centre)).copy()
-    if changed := relabel(location.mode.target.layout, stretch.raw_centre, stretch.apply(positions, 0)):
-        offsets = np.array(list(changed.values())) - stretch.raw_centre
-        positions[list(changed)] = np.linalg.solve(stretch.axes, offsets.T).T
-    posterior = label(stretch.apply(positions))
+    positions = kept.pop("position").reshape(-1, len(location.shift)).copy()
+    orders, problems = _relabel(location, positions)
+    draws = replace(location.draws(positions), orders=orders)
+    posterior = label(draws)
     r_hat, ess_bulk, ess_tail = mixing(posterior, cores)
-    problems = mixing_problems(r_hat, ess_bulk, divergences)
-    strayed = np.sqrt((positions**2).mean(axis=0)).max() > _MOST_SPREAD
-    if strayed and location.mode.target.likelihood.name == "pairwise":
-        problems |= WEAK_PAIRS
+    problems = mixing_problems(r_hat, ess_bulk, divergences) | problems
     stats = {name: (("chain", "draw"), values) for name, values in kept.items()}
     return Run(
         positions,
+        draws,
         posterior,
         xr.Dataset(stats, {name: posterior[name] for name in ("chain", "draw")}, {"thinning": thin}),
         {"r_hat": r_hat, "ess_bulk": ess_bulk, "ess_tail": ess_tail, "divergences": divergences},
         problems,
     )
+
+
+def _relabel(location: Location, positions: np.ndarray) -> tuple[dict[int, np.ndarray], Problems]:
+    """Match the draws' labels to the mode's: in place where the model allows, else by orders to apply.
+
+    A stretch holds around one labelled mode only, so there draws that stray are a problem.
+    """
+    peak, stretch = location.peak, location.stretch
+    target, chart, points = peak.target, peak.target.parameterization, peak.points(positions)
+    if stretch is None:
+        orders = switched_labels(target, peak.free, points)
+        if not (orders and chart.symmetric):
+            return orders, {}
+        matched = [chart.adopted(chart, points[row], order, target.patterns) for row, order in orders.items()]
+        positions[list(orders)] = np.linalg.solve(peak.whitening, (matched - peak.free).T).T
+        return {}, {}
+    orders, problems = switched_labels(target, stretch.shrunk(peak.free), stretch.shrunk(points)), {}
+    if len(orders) > _MOST_SWITCHED * len(points):
+        problems[Problem.SWITCHED] = "the classes swap labels, and the calibration holds around one mode only"
+    along = stretch.inverse_axes[stretch.factors > _STRETCHED] @ peak.whitening
+    spreads = np.sqrt(((positions @ along.T) ** 2).mean(axis=0)) / np.linalg.norm(along, axis=1)
+    strayed = target.engine.composite and spreads.max(initial=0) > _MOST_SPREAD
+    return orders, problems | (WEAK_PAIRS if strayed else {})

@@ -6,18 +6,17 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..kernels.likelihoods import FullLikelihood
+from ..core.patterns import Patterns
 from ..kernels.partitions import rand_index
-from ..model.sample import Sample
 from .modes import Mode
 
 _SAME_CLASSES = 0.9  # the adjusted Rand index from which two modes are one solution
 _LEAST_OVERLAP = 0.5  # and of each class with its match, as that index hardly sees a small class
 
 
-def class_probabilities(mode: Mode, sample: Sample) -> np.ndarray:
-    at = mode.target.layout.forward(mode.free, sample.covariates)[0]
-    return FullLikelihood(sample.codes, sample.frequencies, 2, single=True).classify(at)[1]
+def class_probabilities(mode: Mode, patterns: Patterns) -> np.ndarray:
+    target = mode.target.on(patterns)
+    return target.engine.with_effort(2).classify(target.mixture(mode.free))[1]
 
 
 @dataclass(frozen=True)
@@ -27,15 +26,15 @@ class Solution:
     mode: Mode
     height: float
     starts: frozenset[int]
-    sample: Sample
+    patterns: Patterns
 
     @cached_property
     def probabilities(self) -> np.ndarray:
-        return class_probabilities(self.mode, self.sample)
+        return class_probabilities(self.mode, self.patterns)
 
     @cached_property
     def shares(self) -> np.ndarray:
-        return self.sample.frequencies @ self.probabilities / self.sample.n_persons
+        return self.patterns.frequencies @ self.probabilities / self.patterns.n_persons
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -43,12 +42,12 @@ class Solution:
 
     def agreement(self, other: "Solution") -> float:
         """Return the adjusted Rand index of the persons' likeliest classes."""
-        return rand_index(self.classes, other.classes, self.sample.frequencies)
+        return rand_index(self.classes, other.classes, self.patterns.frequencies)
 
     def matched(self, other: "Solution") -> tuple[np.ndarray, np.ndarray]:
         """Return the other's class that matches each of ours, and how much the two overlap, from 0 to 1."""
         common = np.minimum(self.probabilities[:, :, None], other.probabilities[:, None])
-        common = np.tensordot(self.sample.frequencies, common, 1) / self.sample.n_persons
+        common = np.tensordot(self.patterns.frequencies, common, 1) / self.patterns.n_persons
         overlaps = common / (self.shares[:, None] + other.shares - common + 1e-12)
         ours, theirs = linear_sum_assignment(np.nan_to_num(overlaps), maximize=True)
         return theirs, overlaps[ours, theirs]
@@ -101,6 +100,6 @@ class Search:
     def within(self, nats: float) -> list[Solution]:
         """Return the solutions this close to the best; more for pairs, which count answers many times."""
         target, top = self.best.target, self.solutions[0].height
-        if target.likelihood.name == "pairwise":
-            nats *= np.sqrt(target.layout.structure.n_variables - 1)
+        if target.engine.composite:
+            nats *= np.sqrt(target.structure.n_variables - 1)
         return [each for each in self.solutions if not top - each.height > nats]

@@ -5,21 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, ndtri, softmax
 
-from ..model.layout import Layout, unconstrained
-from ..model.sample import Sample
-from ..model.structure import Structure
+from ..core.parameterization import Moments
+from ..core.patterns import Patterns
+from ..core.structure import Structure
 
 _LLOYD_STEPS = 8
+_WITHIN_CATEGORIES = 0.1  # the variance that normal scores leave out
 _PSEUDO_PERSONS = 20.0  # shrinks small classes' moments towards the pooled ones
 
 
-def normal_scores(sample: Sample, n_categories: Sequence[int]) -> tuple[np.ndarray, list[np.ndarray]]:
+def normal_scores(patterns: Patterns, n_categories: Sequence[int]) -> tuple[np.ndarray, list[np.ndarray]]:
     """Return each answer's expected latent value if the item were normal, 0 if missing; and its probits."""
-    codes = sample.codes.reshape(len(sample.codes), -1, len(n_categories))
+    codes = patterns.codes.reshape(len(patterns.codes), -1, len(n_categories))
     scores, probits = np.zeros(codes.shape), []
     for item, size in enumerate(n_categories):
         answers = codes[:, :, item]
-        counts = np.bincount(answers.ravel() + 1, sample.frequencies.repeat(codes.shape[1]), size + 1)
+        counts = np.bincount(answers.ravel() + 1, patterns.frequencies.repeat(codes.shape[1]), size + 1)
         shares = (counts[1:] + 0.5) / (counts[1:] + 0.5).sum()
         probits.append(ndtri(np.cumsum(shares)[:-1]))
         heights = np.r_[0.0, np.exp(-0.5 * probits[-1] ** 2) / np.sqrt(2 * np.pi), 0.0]
@@ -28,20 +29,20 @@ def normal_scores(sample: Sample, n_categories: Sequence[int]) -> tuple[np.ndarr
 
 
 class StartMaker:
-    """Turns partitions of a sample into free parameters, and proposes partitions."""
+    """Proposes partitions of the persons, and measures their classes."""
 
-    def __init__(self, sample: Sample, structure: Structure) -> None:
-        self.sample, self.structure = sample, structure
-        self.scores, cuts = normal_scores(sample, structure.n_categories)
-        self.probits = np.concatenate([unconstrained(item) for item in cuts])
-        self._answered = (sample.codes >= 0).astype(float)
+    def __init__(self, patterns: Patterns, structure: Structure) -> None:
+        self.patterns, self.structure = patterns, structure
+        self.scores, cuts = normal_scores(patterns, structure.n_categories)
+        self.probits = np.concatenate(cuts)
+        self._answered = (patterns.codes >= 0).astype(float)
 
     def partition(self, number: int, rng: np.random.Generator) -> np.ndarray:
         """Return class probabilities for a start. Its number sets the view of the persons that is split.
 
         Classes may differ along the main axis of the answers, across it, or in how extreme they are.
         """
-        frequencies, n_components = self.sample.frequencies, self.structure.n_components
+        frequencies, n_components = self.patterns.frequencies, self.structure.n_components
         view = self.scores - np.average(self.scores, axis=0, weights=frequencies)
         kind = number % 4
         if kind == 1:
@@ -77,72 +78,44 @@ class StartMaker:
 
     def reshuffled(self, probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Dissolve one class at random, most often a small one, and split another, most often a large one."""
-        chances = (self.sample.frequencies @ probabilities + 1.0) ** -0.5
+        chances = (self.patterns.frequencies @ probabilities + 1.0) ** -0.5
         rest = np.delete(probabilities, rng.choice(len(chances), p=chances / chances.sum()), axis=1) + 1e-12
         rest /= rest.sum(axis=1, keepdims=True)
-        sizes = self.sample.frequencies @ rest
+        sizes = self.patterns.frequencies @ rest
         k = rng.choice(len(sizes), p=sizes / sizes.sum())
         residuals, scatter = self._residuals(rest[:, k])
         if rng.random() < 0.25:  # by how extreme the answers are
             along = np.sqrt((residuals**2).sum(axis=1) / self._answered.sum(axis=1))
         else:
             along = residuals @ (scatter @ scatter @ rng.standard_normal(len(scatter)))
-        members = rest[:, k] * self.sample.frequencies
+        members = rest[:, k] * self.patterns.frequencies
         along = along - np.average(along, weights=members)
         along /= np.sqrt(np.average(along**2, weights=members)) + 1e-12
         return _split(rest, k, along + rng.uniform(-1, 1))
 
     def _residuals(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the scores less one class's mean, and their scatter within that class."""
-        members = shares * self.sample.frequencies + 1e-12
+        members = shares * self.patterns.frequencies + 1e-12
         residuals = (self.scores - np.average(self.scores, axis=0, weights=members)) * self._answered
         return residuals, residuals.T @ (residuals * members[:, None])
 
-    def start(self, layout: Layout, probabilities: np.ndarray) -> tuple[Layout, np.ndarray]:
-        """Return a chart and free parameters that match the moments of the classes' normal scores."""
-        structure = self.structure
-        shape = (structure.n_components, structure.n_occasions, structure.n_items)
-        members = probabilities * self.sample.frequencies[:, None]
-        sizes, answered = members.sum(axis=0), members.T @ self._answered
+    def moments(self, probabilities: np.ndarray) -> Moments:
+        """Return the moments of the classes' normal scores."""
+        members = probabilities * self.patterns.frequencies[:, None]
+        answered = members.T @ self._answered
         means = members.T @ self.scores / (answered + 1.0)
         squares = np.maximum(members.T @ self.scores**2 - answered * means**2, 0.0)
-        # The 0.1 is for the spread within categories.
-        pooled = squares.sum(axis=0) / (answered.sum(axis=0) + 1.0) + 0.1
-        variances = (squares + 0.1 * answered + _PSEUDO_PERSONS * pooled) / (answered + _PSEUDO_PERSONS)
-        log_sds = 0.5 * np.log(variances).reshape(shape)
-        scaled = means.reshape(shape) / np.sqrt(pooled.reshape(shape[1:]).mean(axis=0))
-        blocks = {
-            "logits": np.log(sizes + 0.02 * sizes.mean()),
-            "intercept": scaled.mean(axis=0),
-            "item_log_sds": log_sds.mean(axis=1),
-            "occasion_log_sds": log_sds.mean(axis=2) - log_sds.mean(axis=(1, 2))[:, None],
-            "probits": self.probits,
-        }
-        if structure.correlated:
-            residuals = [
-                (self.scores - mean) * self._answered * np.sqrt(members[:, k, None])
-                for k, mean in enumerate(means)
-            ]
-            for name, axis in (("item_fisher", 2), ("occasion_fisher", 1)):
-                columns = [
-                    np.moveaxis(own.reshape(-1, *shape[1:]), axis, 2).reshape(-1, shape[axis])
-                    for own in residuals
-                ]
-                products = np.array([own.T @ own for own in columns])
-                blocks[name] = _fisher_partials(products + 0.3 * products.mean(axis=0))
-        return layout.centred_on(scaled - scaled.mean(axis=0) if structure.intercept else scaled, blocks)
+        pooled = squares.sum(axis=0) / (answered.sum(axis=0) + 1.0) + _WITHIN_CATEGORIES
+        squares += _WITHIN_CATEGORIES * answered + _PSEUDO_PERSONS * pooled
+        scatters = []
+        for mean, persons in zip(means, members.T, strict=True) if self.structure.correlated else ():
+            residuals = (self.scores - mean) * self._answered * np.sqrt(persons[:, None])
+            scatters.append(residuals.T @ residuals)
+        variances = squares / (answered + _PSEUDO_PERSONS)
+        return Moments(self.patterns, members, means, variances, pooled, np.array(scatters), self.probits)
 
 
 def _split(probabilities: np.ndarray, k: int, along: np.ndarray) -> np.ndarray:
     """Return the partition with class k divided softly, at zero, between two last columns."""
     upper = probabilities[:, k] * expit(3.0 * along)
     return np.column_stack([np.delete(probabilities, k, axis=1), upper, probabilities[:, k] - upper])
-
-
-def _fisher_partials(products: np.ndarray) -> np.ndarray:
-    """Return the C-vine partial correlations of scatter matrices, on Fisher's scale."""
-    size = products.shape[1]
-    factor = np.linalg.cholesky(products + np.eye(size) * (0.05 * products + 1.0))
-    remaining = np.sqrt(np.cumsum(factor[..., ::-1] ** 2, axis=2)[..., ::-1])
-    rows, columns = np.tril_indices(size, -1)
-    return np.arctanh(factor[:, rows, columns] / remaining[:, rows, columns])

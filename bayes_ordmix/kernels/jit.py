@@ -17,7 +17,16 @@ _INLINED: dict[str, Any] = _INTERNAL | {"forceinline": True}
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls: cached on disk, and free of the interpreter lock."""
-    dispatcher: Any = njit(nogil=True, **_OPTIONS)(function)
+    return _cached(function, nogil=True)
+
+
+def brief_kernel(function: Callable[..., Any]) -> Any:
+    """Compile a kernel that keeps the lock, as it takes less time than handing that over would."""
+    return _cached(function, nogil=False)
+
+
+def _cached(function: Callable[..., Any], nogil: bool) -> Any:
+    dispatcher: Any = njit(nogil=nogil, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder can be written, so every process compiles for itself
         dispatcher._cache = KernelCache(function)
     return dispatcher

@@ -1,23 +1,21 @@
 """How sure the classification is, and how well the model reproduces the answers."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..model.sample import row_frequencies
+from ..core.patterns import row_frequencies
+from ..results.presentation import PresentedFit
 from ..results.tables import fitted_classes
 from . import style
 from .inputs import by_variable, chosen_variables, class_names
 
-if TYPE_CHECKING:
-    from ..results.bayesian import BayesianFit
-
 _LARGE_RESIDUAL = 4.0  # the colour scale reaches at least this far, so that a good fit looks pale
 
 
-def certainty(fit: "BayesianFit", *, ax: Axes | None = None) -> Axes:
+def certainty(fit: PresentedFit, *, ax: Axes | None = None) -> Axes:
     """Plot, for the persons assigned to each class, the spread of their probability of being in it."""
     probabilities, frequencies = fitted_classes(fit)[0], row_frequencies(fit.data)
     assigned, labels = probabilities.argmax(axis=1), class_names(fit)
@@ -42,7 +40,7 @@ def certainty(fit: "BayesianFit", *, ax: Axes | None = None) -> Axes:
 
 
 def item_checks(
-    fit: "BayesianFit", *, items: Any = None, ci_prob: float = 0.9, ax: Axes | None = None
+    fit: PresentedFit, *, items: Any = None, ci_prob: float = 0.9, ax: Axes | None = None
 ) -> Axes:
     """Plot each answer's observed share less the predicted one, over its predictive interval."""
     places, labels = chosen_variables(fit.data, items)
@@ -69,7 +67,7 @@ def item_checks(
 
 
 def bivariate_residuals(
-    fit: "BayesianFit", *, table: pd.DataFrame | None = None, ax: Axes | None = None
+    fit: PresentedFit, *, table: pd.DataFrame | None = None, ax: Axes | None = None
 ) -> Axes:
     """Plot each pair's bivariate residual; `table` is ``fit.bivariate_residuals()``, if that is at hand."""
     values = (fit.bivariate_residuals() if table is None else table)["residual"].to_numpy()

@@ -1,18 +1,14 @@
 """The choice of the number of classes."""
 
-from typing import TYPE_CHECKING
-
 from matplotlib.axes import Axes
 
+from ..results.choice import Choice
 from . import style
-
-if TYPE_CHECKING:
-    from ..selection import Selection
 
 _LINEAR_RANGE = 10  # nats; beyond it the axis is logarithmic, as poor candidates lie thousands below
 
 
-def selection(choice: "Selection", *, ax: Axes | None = None) -> Axes:
+def selection(choice: Choice, *, ax: Axes | None = None) -> Axes:
     """Plot each family's elpd, less the best, against the number of classes, and ring the choice.
 
     Bars are one standard error of the difference. Where ranks were searched, a line passes through the

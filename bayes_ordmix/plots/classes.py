@@ -1,7 +1,7 @@
 """What the classes are like."""
 
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,17 +13,15 @@ from ..errors import InputError
 from ..options import check_choice, check_count
 from ..results import tables
 from ..results.intervals import summarise
+from ..results.presentation import PresentedFit
 from . import style
 from .inputs import chosen_variables, class_names
-
-if TYPE_CHECKING:
-    from ..results.bayesian import BayesianFit
 
 _SCALES = {"answers": "Expected score", "latent": "Latent mean in SDs"}
 _BAR_WIDTH, _BAR_HEIGHT = 0.92, 0.8
 
 
-def _mean_draws(fit: "BayesianFit", scale: str) -> np.ndarray:
+def _mean_draws(fit: PresentedFit, scale: str) -> np.ndarray:
     check_choice("scale", scale, tuple(_SCALES))
     return tables.score_draws(fit) if scale == "answers" else tables.mean_draws(fit)
 
@@ -33,7 +31,7 @@ def _with_interval(quantity: str, ci_prob: float) -> str:
 
 
 def profiles(
-    fit: "BayesianFit",
+    fit: PresentedFit,
     *,
     scale: str = "answers",
     items: Any = None,
@@ -60,7 +58,7 @@ def profiles(
 
 
 def trajectories(
-    fit: "BayesianFit",
+    fit: PresentedFit,
     *,
     scale: str = "answers",
     items: Any = None,
@@ -96,7 +94,7 @@ def trajectories(
     return ax
 
 
-def response_probabilities(fit: "BayesianFit", *, items: Any = None, ax: Axes | None = None) -> Axes:
+def response_probabilities(fit: PresentedFit, *, items: Any = None, ax: Axes | None = None) -> Axes:
     """Plot the probability of each answer as stacked bars: a row per item, and a column per class."""
     places, labels = chosen_variables(fit.data, items)
     means = [own.mean(axis=0) for own in tables.category_probabilities(fit)]
@@ -122,16 +120,18 @@ def response_probabilities(fit: "BayesianFit", *, items: Any = None, ax: Axes | 
 
 
 def correlations(
-    fit: "BayesianFit", component: int = 0, *, between: str = "items", ax: Axes | None = None
+    fit: PresentedFit, component: int = 0, *, between: str = "items", ax: Axes | None = None
 ) -> Axes:
     """Plot one class's latent correlations, between "items" or a three-way fit's "occasions"."""
     component = check_count("component", component, 0, fit.n_components - 1)
-    covariances, names = tables.correlation_factor(fit, between)
+    draws, names = tables.correlation_draws(fit, between)
     if between == "occasions":
         labels = [style.plain(name) for name in names]
     else:
-        labels = style.item_names(fit.data) if fit.model.three_way else style.variable_names(fit.data)
-    values = tables.pair_correlations(covariances[:, component]).mean(axis=0)
+        labels = (
+            style.item_names(fit.data) if fit.model.structure.kronecker else style.variable_names(fit.data)
+        )
+    values = draws[:, component].mean(axis=0)
     ax = style.pair_matrix(ax, values, labels, "Latent correlation", cmap="RdBu_r", vmin=-1, vmax=1)
     ax.set_title(
         class_names(fit)[component] if fit.model.structure.correlations == "varying" else "Every class"
@@ -139,7 +139,7 @@ def correlations(
     return ax
 
 
-def separation(fit: "BayesianFit", *, ci_prob: float = 0.9, ax: Axes | None = None) -> Axes:
+def separation(fit: PresentedFit, *, ci_prob: float = 0.9, ax: Axes | None = None) -> Axes:
     """Plot the share of each item's, and each occasion's, latent variance that lies between classes."""
     labels = style.item_names(fit.data) + [f"Occasion {style.plain(own)}" for own in fit.data.occasions or []]
     ax = style.interval_rows(ax, fit.separation(ci_prob=ci_prob).to_numpy()[None], labels)

@@ -1,6 +1,6 @@
 """What a plot is asked to show."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -8,11 +8,9 @@ from ..data import OrdinalData
 from ..data.layout import as_names
 from ..data.messages import listing
 from ..errors import InputError
+from ..results.presentation import PresentedFit
 from ..results.tables import stacked
 from .style import variable_names
-
-if TYPE_CHECKING:
-    from ..results.bayesian import BayesianFit
 
 
 def chosen_variables(data: OrdinalData, items: Any) -> tuple[list[int], list[str]]:
@@ -33,5 +31,5 @@ def by_variable(data: OrdinalData, values: np.ndarray) -> list[np.ndarray]:
     return np.split(values, np.tile(data.n_categories, data.n_occasions).cumsum()[:-1], axis=-1)
 
 
-def class_names(fit: "BayesianFit") -> list[str]:
+def class_names(fit: PresentedFit) -> list[str]:
     return [f"Class {k} ({share:.0%})" for k, share in enumerate(stacked(fit, "weights").mean(axis=0))]

@@ -1,25 +1,22 @@
 """A three-way fit's reduced space."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from ..errors import InputError
 from ..options import check_choice
+from ..results.presentation import PresentedFit
 from ..results.subsample import subsample
 from ..results.tables import fitted_classes, stacked
 from . import style
 from .inputs import class_names
 
-if TYPE_CHECKING:
-    from ..results.bayesian import BayesianFit
-
 MOST_POINTS = 2000
 
 
-def loadings(fit: "BayesianFit", way: str = "item", *, ci_prob: float = 0.9, ax: Axes | None = None) -> Axes:
+def loadings(fit: PresentedFit, way: str = "item", *, ci_prob: float = 0.9, ax: Axes | None = None) -> Axes:
     """Plot the "item" or the "occasion" loadings, with intervals; anchors are exactly 0 or 1."""
     check_choice("way", way, ("item", "occasion"))
     table = fit.loadings(ci_prob=ci_prob)
@@ -34,7 +31,7 @@ def loadings(fit: "BayesianFit", way: str = "item", *, ci_prob: float = 0.9, ax:
 
 
 def persons(
-    fit: "BayesianFit", factors: Sequence[tuple[int, int]] | None = None, *, ax: Axes | None = None
+    fit: PresentedFit, factors: Sequence[tuple[int, int]] | None = None, *, ax: Axes | None = None
 ) -> Axes:
     """Plot up to 2,000 persons in the reduced space, by likeliest class, with the classes' scores.
 

@@ -1,12 +1,8 @@
 """A methods paragraph for a paper, stating what this fit did."""
 
-from typing import TYPE_CHECKING
-
 from .. import __version__
-
-if TYPE_CHECKING:
-    from ..results.bayesian import BayesianFit
-    from ..selection import Selection
+from ..results.choice import Choice
+from ..results.presentation import PresentedFit
 
 _SHARING = {"zero": "fixed at zero", "equal": "equal across classes", "varying": "class-specific"}
 
@@ -15,7 +11,7 @@ def classes(count: int) -> str:
     return "1 class" if count == 1 else f"{count} classes"
 
 
-def methods_paragraph(fit: "BayesianFit", selection: "Selection | None") -> str:
+def methods_paragraph(fit: PresentedFit, selection: Choice | None) -> str:
     data, structure, found = fit.data, fit.model.structure, fit.diagnostics
     occasions = "" if data.occasions is None else f" on {data.n_occasions} occasions"
     n_answered = data.counts[data.codes.max(axis=1) >= 0].sum()
@@ -41,7 +37,7 @@ def methods_paragraph(fit: "BayesianFit", selection: "Selection | None") -> str:
                 f"Class means had a Tucker2 structure of item rank {structure.item_rank} and occasion rank "
                 f"{structure.occasion_rank}, with {'a' if structure.intercept else 'no'} common intercept."
             )
-    if "covariate_effects" in fit.posterior:
+    if "covariate_effects" in fit._reported:
         names = ", ".join(fit.model.coding.levels)
         sentences.append(f"Class membership followed a jointly estimated multinomial logit on {names}.")
     sentences.append(

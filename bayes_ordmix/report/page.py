@@ -1,29 +1,24 @@
 """Put the sections together, and write the page."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .. import __version__
 from ..errors import InputError
+from ..files import replacing
 from ..results.base import Fit
-from ..selection import Selection
-from ..storage import replacing
+from ..results.choice import Choice
+from ..results.presentation import PresentedFit
 from . import sections
 from .blocks import Paragraph
 from .methods import classes, methods_paragraph
 
-if TYPE_CHECKING:
-    from ..results.bayesian import BayesianFit
 
-
-def write_report(
-    fit: "BayesianFit", path: str | Path, selection: Selection | None, baseline: Fit | None
-) -> None:
+def write_report(fit: PresentedFit, path: str | Path, selection: Choice | None, baseline: Fit | None) -> None:
     """Write the report; see `BayesianFit.report`."""
     for name, given, kind, source in (
-        ("selection", selection, Selection, "select(data)"),
+        ("selection", selection, Choice, "select(data)"),
         ("baseline", baseline, Fit, "EMBaseline(data).fit()"),
     ):
         if given is not None and not isinstance(given, kind):
@@ -32,7 +27,7 @@ def write_report(
         draft.write_text(_render(fit, selection, baseline), encoding="utf-8")
 
 
-def _render(fit: "BayesianFit", selection: Selection | None, baseline: Fit | None) -> str:
+def _render(fit: PresentedFit, selection: Choice | None, baseline: Fit | None) -> str:
     tables = fit.tables()
     contents = {
         "Data": sections.data_summary(fit),

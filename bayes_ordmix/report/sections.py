@@ -1,7 +1,6 @@
 """What each section of the report holds. A section that does not apply yields nothing."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,14 +8,12 @@ import pandas as pd
 from .. import plots
 from ..data.description import unclassified
 from ..results.base import Fit
+from ..results.choice import Choice
 from ..results.comparison import compare
+from ..results.presentation import PresentedFit
 from ..results.residuals import MOST_PAIR_PERSONS
 from .blocks import Block, Paragraph, by_class, picture, table, with_intervals
 from .methods import classes
-
-if TYPE_CHECKING:
-    from ..results.bayesian import BayesianFit
-    from ..selection import Selection
 
 type Tables = dict[str, pd.DataFrame]
 
@@ -25,7 +22,7 @@ _MOST_PANELS = 4  # of one kind: classes' correlations, or items' trajectories
 _WORST_PAIRS = 10
 
 
-def _leading_items(fit: "BayesianFit", tables: Tables, most: int) -> list[str]:
+def _leading_items(fit: PresentedFit, tables: Tables, most: int) -> list[str]:
     """Return the items that separate the classes best, in the data's order."""
     items = fit.data.items
     shares = (
@@ -36,7 +33,7 @@ def _leading_items(fit: "BayesianFit", tables: Tables, most: int) -> list[str]:
     return [items[place] for place in np.sort(np.argsort(-shares, kind="stable")[:most])]
 
 
-def _plotted_items(fit: "BayesianFit", tables: Tables) -> tuple[list[str], str]:
+def _plotted_items(fit: PresentedFit, tables: Tables) -> tuple[list[str], str]:
     """Return as many items as fit in a plot, and a note for its caption if some are left out."""
     items = _leading_items(fit, tables, max(1, _MOST_PLOTTED_VARIABLES // fit.data.n_occasions))
     if len(items) == fit.data.n_items:
@@ -45,7 +42,7 @@ def _plotted_items(fit: "BayesianFit", tables: Tables) -> tuple[list[str], str]:
     return items, f" Shown are {len(items)} of {fit.data.n_items} items: {which}."
 
 
-def data_summary(fit: "BayesianFit") -> Iterator[Block]:
+def data_summary(fit: PresentedFit) -> Iterator[Block]:
     data, items = fit.data, fit.data.describe()
     yield Paragraph(repr(data).partition("\n")[0].removeprefix("OrdinalData: ") + ".")
     if data.item_labels:
@@ -53,7 +50,7 @@ def data_summary(fit: "BayesianFit") -> Iterator[Block]:
     yield table("The items, with their categories from lowest to highest.", items)
 
 
-def choice(fit: "BayesianFit", selection: "Selection | None") -> Iterator[Block]:
+def choice(fit: PresentedFit, selection: Choice | None) -> Iterator[Block]:
     if selection is None:
         yield Paragraph(f"This report covers one model, with {classes(fit.n_components)}, and no search.")
         return
@@ -73,7 +70,7 @@ def choice(fit: "BayesianFit", selection: "Selection | None") -> Iterator[Block]
     yield Paragraph(" ".join(f"{column}: {meaning}." for column, meaning in selection.legend.items()))
 
 
-def comparison(fit: "BayesianFit", baseline: Fit | None) -> Iterator[Block]:
+def comparison(fit: PresentedFit, baseline: Fit | None) -> Iterator[Block]:
     if baseline is None:
         return
     ours, theirs = f"Latent model, {classes(fit.n_components)}", f"Baseline, {classes(baseline.n_components)}"
@@ -99,7 +96,7 @@ def comparison(fit: "BayesianFit", baseline: Fit | None) -> Iterator[Block]:
         yield table(caption, candidates, 1, marked)
 
 
-def diagnostics(fit: "BayesianFit") -> Iterator[Block]:
+def diagnostics(fit: PresentedFit) -> Iterator[Block]:
     found = fit.diagnostics
     yield Paragraph(f"{fit.verdict} {fit.mode_note}")
     rows = {
@@ -118,7 +115,7 @@ def diagnostics(fit: "BayesianFit") -> Iterator[Block]:
     yield table("How the model was fitted.", pd.DataFrame({"value": rows}))
 
 
-def class_descriptions(fit: "BayesianFit", tables: Tables) -> Iterator[Block]:
+def class_descriptions(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
     sizes, (items, note) = tables["class_sizes"], _plotted_items(fit, tables)
     shares = pd.DataFrame({"share": with_intervals(sizes, digits=3), "persons assigned": sizes["assigned"]})
     yield table("Class sizes. Classes are numbered from 0, largest first.", shares)
@@ -147,7 +144,7 @@ def covariates(tables: Tables) -> Iterator[Block]:
         yield by_class(caption, tables["odds_ratios"], "odds_ratio", 3)
 
 
-def reduced_space(fit: "BayesianFit", tables: Tables) -> Iterator[Block]:
+def reduced_space(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
     if "loadings" not in tables:
         return
     for way in ("item", "occasion"):
@@ -159,7 +156,7 @@ def reduced_space(fit: "BayesianFit", tables: Tables) -> Iterator[Block]:
     )
 
 
-def correlations(fit: "BayesianFit", tables: Tables) -> Iterator[Block]:
+def correlations(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
     varying = fit.model.structure.correlations == "varying"
     for name, between in (("correlations", "items"), ("occasion_correlations", "occasions")):
         if name not in tables or tables[name].empty:
@@ -170,7 +167,7 @@ def correlations(fit: "BayesianFit", tables: Tables) -> Iterator[Block]:
         yield by_class(f"Latent correlations between {between}.", tables[name])
 
 
-def classification(fit: "BayesianFit", tables: Tables) -> Iterator[Block]:
+def classification(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
     if "entropy" not in tables:
         return
     yield Paragraph(f"The relative entropy is {fit.entropy():.3f}; at 1, everyone's class would be certain.")
@@ -179,7 +176,7 @@ def classification(fit: "BayesianFit", tables: Tables) -> Iterator[Block]:
     yield table("Average class probabilities of the persons assigned to each class.", averages, 3)
 
 
-def predictive_checks(fit: "BayesianFit", tables: Tables) -> Iterator[Block]:
+def predictive_checks(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
     (items, note), pairs = _plotted_items(fit, tables), tables["bivariate_residuals"]
     caption = f"Items: a point outside its grey bar is an answer whose share the model misses.{note}"
     yield picture(caption, plots.item_checks, fit, items=items)

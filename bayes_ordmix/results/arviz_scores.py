@@ -1,5 +1,6 @@
 """A fit's scores as xarray groups: ArviZ's log-likelihood, and the held-out scores that are saved."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -40,21 +41,26 @@ def log_likelihood(scoring: LeaveOneOut, posterior: xr.Dataset) -> xr.Dataset:
     return xr.Dataset({"responses": responses}, coords, {"description": description})
 
 
-def guarded(scores: xr.Dataset, data: OrdinalData, likelihood: str) -> xr.Dataset:
-    """Make ArviZ's LOO raise unless the scores are all the terms of the target, as it assumes."""
+def guarded(
+    scores: xr.Dataset, data: OrdinalData, likelihood: str, total: Callable[[], np.ndarray] | None
+) -> xr.Dataset:
+    """Make ArviZ's LOO raise unless the scores are all the terms of the target, as it assumes.
+
+    The variable that does so holds the rest of the `total` log-likelihood in force, which `psense` sums.
+    """
     sizes = scores.sizes
     whole = sizes["person"] == data.n_persons and sizes["chain"] * sizes["draw"] >= LEAST_PARETO_DRAWS
-    if whole and likelihood == "full" and not has_design(data):
+    if NOT_FOR_ARVIZ in scores or (whole and likelihood == "full" and not has_design(data)):
         return scores
-    return scores.assign(
-        {NOT_FOR_ARVIZ: (("chain", "draw"), np.full((sizes["chain"], sizes["draw"]), np.nan))}
-    )
+    rest = (total() if total else np.nan) - scores["responses"].to_numpy().sum(axis=2)
+    return scores.assign({NOT_FOR_ARVIZ: (("chain", "draw"), rest)})
 
 
 def held_out_rows(scoring: LeaveOneOut, posterior: xr.Dataset) -> dict[str, HeldOut]:
     """Return LOO and WAIC for each row of the data; `posterior` holds the draws that are scored."""
     if scoring.needs_folds:
-        loo = scoring.by_folds()
+        loo, cost = scoring.by_folds(), scoring.cost_of_draws()
+        loo = replace(loo, scores=loo.scores + cost, in_sample=loo.in_sample + cost)
         found = {"loo": loo, "waic": replace(loo, kind="waic", pareto_k=None)}
     else:
         found = scoring.by_importance(relative_efficiency(posterior))

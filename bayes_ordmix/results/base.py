@@ -175,6 +175,6 @@ class Fit(ABC):
 
     def save(self, path: str | Path) -> None:
         """Write the fit to one netCDF file, which `bayes_ordmix.load` and ArviZ open."""
-        from ..storage import save
+        from .storage import save
 
-        save(self, path)
+        save(self.to_tree(), type(self).__name__, path)

@@ -12,23 +12,18 @@ The regression's errors have mean zero given the answers, so its sampling varian
 coefficients over posterior draws of the classes add up.
 """
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy.special import fdtrc
 
+from ..core.draws import spread_out
+from ..core.patterns import row_frequencies, weighting_effect
 from ..data import OrdinalData
 from ..data.sampling_units import SamplingUnits
 from ..errors import InputError
-from ..model.sample import Sample, row_frequencies, weighting_effect
 from ..parallel import thread_map
 from ..scoring.patterns import PatternScorer
+from .mixture_fit import MixtureFit
 from .subsample import subsample
-from .tables import stacked
-
-if TYPE_CHECKING:
-    from .bayesian import BayesianFit
 
 _DRAWS = 200
 _MOST_PERSONS_PER_DRAW = 5_000  # enough to tell how far a draw moves the estimates
@@ -37,9 +32,7 @@ _FALSE_ALARMS = 0.001  # the answers cost precision, so they join only on strong
 _PERSONS_PER_REGRESSOR = 10
 
 
-def class_means(
-    fit: "BayesianFit", rows: np.ndarray, values: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, int]:
+def class_means(fit: MixtureFit, rows: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     """Return the means (K, columns), each column's covariance (columns, K, K) and the degrees of freedom."""
     used, size = fit.data.take(rows), fit.n_components
     scorer, weights = _scorer(fit, used), row_frequencies(used)
@@ -71,21 +64,18 @@ def class_means(
         )
 
     def under(draw: int) -> np.ndarray:
-        at = scorer.mixtures.components(draw, scorer.sample.covariates)
-        drawn = scorer.classify(at)[1][scorer.sample.pattern_of_row]
+        drawn = scorer.classify(fit.mixtures.at(draw))[1][scorer.patterns.pattern_of_row]
         return _projection(_regressors(drawn, answers, weights)[0], weights)[:size] @ values
 
-    moved = np.array(thread_map(under, scorer.mixtures.spread_out(_DRAWS), fit.cores))
+    moved = np.array(thread_map(under, spread_out(len(fit.mixtures), _DRAWS), fit.cores))
     moved -= moved.mean(axis=0)
     covariances = np.array(sampling) + np.einsum("dkc,djc->ckj", moved, moved) / len(moved)
     return coefficients[:size], covariances, units.degrees
 
 
-def _scorer(fit: "BayesianFit", data: OrdinalData) -> PatternScorer:
+def _scorer(fit: MixtureFit, data: OrdinalData) -> PatternScorer:
     """Classify by the answers alone: covariates may bear on the outcome directly, or be the outcome."""
-    mixtures = replace(fit.mixtures, logits=np.log(stacked(fit, "weights")))
-    size = len(data.codes)
-    return PatternScorer(mixtures, Sample.gather(data.codes, np.zeros((size, 0)), np.ones(size)), fit.cores)
+    return fit._scorer(data.codes, np.zeros((len(data.codes), 0)))
 
 
 def _leading_scores(data: OrdinalData, weights: np.ndarray, most: int) -> np.ndarray:

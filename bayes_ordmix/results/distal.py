@@ -1,26 +1,24 @@
 """Class-wise means of an outcome that took no part in the fit."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from ..core.patterns import row_frequencies
 from ..data import OrdinalData
+from ..data.covariates import MAX_LEVELS
 from ..data.messages import listing, warn
 from ..errors import InputError
-from ..model.covariates import MAX_LEVELS
-from ..model.sample import row_frequencies
 from ..parallel import single_threaded_blas
 from .class_means import class_means
 from .intervals import labelled, tails
-
-if TYPE_CHECKING:
-    from .bayesian import BayesianFit
+from .mixture_fit import MixtureFit
 
 
 def distal(
-    fit: "BayesianFit", outcome: Any, categorical: bool | None, ci_prob: float, occasion: Any
+    fit: MixtureFit, outcome: Any, categorical: bool | None, ci_prob: float, occasion: Any
 ) -> pd.DataFrame:
     upper_tail, data = tails(ci_prob)[1], fit.data
     column = _outcome_column(data, outcome, occasion)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError
-from ..storage import replacing
+from ..files import replacing
 
 # What a spreadsheet would run as a formula; a plain signed number is harmless.
 _FORMULA = r"^(?![+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\Z)(?=[\t\r]|\s*[=+@-])"

@@ -1,21 +1,16 @@
 """Observed and simulated answers, as ArviZ groups."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import xarray as xr
 
+from ..core.mixture import Mixture
+from ..core.model import Model
+from ..core.responses import draw_codes
 from ..data import OrdinalData
 from ..errors import InputError
-from ..inference.reported import with_full_covariances
-from ..kernels.responses import draw_codes
 from ..limits import MAX_STORED_VALUES
-from ..model.mixtures import Mixtures
 from ..options import check_count
 from ..scoring.persons import person_labels, person_rows
-
-if TYPE_CHECKING:
-    from ..model.base import MixtureModel
 
 _DEFAULT_DRAWS = 200
 
@@ -51,25 +46,14 @@ def predictive_draws(data: OrdinalData, draws: int | None) -> int:
     return draws
 
 
-def simulated_responses(
-    model: "MixtureModel", mixtures: Mixtures, draws: int, rng: np.random.Generator
-) -> xr.Dataset:
-    """Simulate every person under each of some draws, with the gaps and covariates that they have."""
+def simulated_codes(
+    model: Model, mixtures: Mixture, draws: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Simulate every person under each of these draws, with the gaps and covariates that they have."""
     data, rows = model.data, person_rows(model.data)
-    chosen, like, design = mixtures.spread_out(draws), data.codes[rows], model.coding.design(data.other)[rows]
-    codes = np.array([draw_codes(mixtures.components(draw, design), like, rng) for draw in chosen])
-    return _responses(data, codes[None], {"chain": np.arange(1), "draw": np.arange(len(chosen))})
+    like, design = data.codes[rows], model.coding.design(data.other)[rows]
+    return np.array([draw_codes(mixtures.at(draw, design), like, rng) for draw in draws])
 
 
-def prior_predictive(model: "MixtureModel", draws: int, rng: np.random.Generator) -> xr.DataTree:
-    prior = model.report_draws(
-        model.layout, np.array([model.layout.draw_prior(rng) for _ in range(draws)]), 1
-    )
-    groups = {
-        "prior": with_full_covariances(prior),
-        "prior_predictive": simulated_responses(
-            model, Mixtures.of(prior, model.data, model.coding), draws, rng
-        ),
-        "observed_data": observed_data(model.data),
-    }
-    return xr.DataTree.from_dict(groups)
+def simulated_data(data: OrdinalData, codes: np.ndarray) -> xr.Dataset:
+    return _responses(data, codes[None], {"chain": np.arange(1), "draw": np.arange(len(codes))})

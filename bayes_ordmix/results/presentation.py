@@ -1,7 +1,7 @@
-"""The tables and the report of a Bayesian fit, as its methods."""
+"""The tables of a Bayesian fit, as its methods."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import pandas as pd
 
@@ -9,15 +9,11 @@ from ..options import check_count
 from . import reduction, residuals, tables
 from .distal import distal
 from .export import write_tables
-
-if TYPE_CHECKING:
-    from ..selection import Selection
-    from .base import Fit
-    from .bayesian import BayesianFit
+from .mixture_fit import MixtureFit
 
 
-class Presentation:
-    """Thin methods of `BayesianFit` over the modules that do the work.
+class PresentedFit(MixtureFit):
+    """Thin methods over the modules that do the work.
 
     Tables are unrounded. Unless a method says otherwise, their columns are the posterior ``mean`` and
     ``sd``, and the ``lower`` and ``upper`` ends of an equal-tailed interval of probability `ci_prob`.
@@ -25,28 +21,24 @@ class Presentation:
     occasion when nobody answered it.
     """
 
-    @property
-    def _fit(self) -> "BayesianFit":
-        return cast("BayesianFit", self)
-
     def class_sizes(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return each class's share of the population.
 
         ``assigned`` counts those likeliest to be in it; persons with no answer are in no class.
         """
-        return tables.class_sizes(self._fit, ci_prob)
+        return tables.class_sizes(self, ci_prob)
 
     def response_probabilities(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return the probability of each answer, by component, item and category."""
-        return tables.response_probabilities(self._fit, ci_prob)
+        return tables.response_probabilities(self, ci_prob)
 
     def expected_scores(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return the mean answer by component and item, in the item's codes (ranks from 1 for text)."""
-        return tables.expected_scores(self._fit, ci_prob)
+        return tables.expected_scores(self, ci_prob)
 
     def latent_means(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return the latent means by component and item, in overall standard deviations."""
-        return tables.latent_means(self._fit, ci_prob)
+        return tables.latent_means(self, ci_prob)
 
     def correlations(self, between: str = "items", *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return the latent correlations within each class, a row per component and pair.
@@ -57,18 +49,18 @@ class Presentation:
             Which Kronecker factor of a three-way fit.
         ci_prob : float
         """
-        return tables.correlations(self._fit, between, ci_prob)
+        return tables.correlations(self, between, ci_prob)
 
     def entropy(self) -> float:
         """Return the relative entropy: 1 if everyone's class is certain, 0 if all are equally likely."""
-        return tables.entropy(self._fit)
+        return tables.entropy(self)
 
     def average_probabilities(self) -> pd.DataFrame:
         """Return the mean class probabilities (columns) of the persons assigned to each class (rows).
 
         A class that is nobody's likeliest has a row of NaN.
         """
-        return tables.average_probabilities(self._fit)
+        return tables.average_probabilities(self)
 
     def odds_ratios(self, reference: int = 0, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return the effects of the covariates on the odds of each class against a reference class.
@@ -85,23 +77,23 @@ class Presentation:
             By component and covariate: ``odds_ratio`` per unit, or against the first level, its ``lower``
             and ``upper`` ends, and the posterior mean and SD of its logarithm.
         """
-        reference = check_count("reference", reference, 0, self._fit.n_components - 1)
-        return tables.odds_ratios(self._fit, reference, ci_prob)
+        reference = check_count("reference", reference, 0, self.n_components - 1)
+        return tables.odds_ratios(self, reference, ci_prob)
 
     def separation(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return the share of each item's, and each occasion's, latent variance that lies between classes."""
-        return tables.separation(self._fit, ci_prob)
+        return tables.separation(self, ci_prob)
 
     def loadings(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return a three-way fit's loadings, by way ("item" or "occasion"), name and factor.
 
         Each factor has an anchor, which loads exactly 1 on it and 0 on the others.
         """
-        return reduction.loadings(self._fit, ci_prob)
+        return reduction.loadings(self, ci_prob)
 
     def group_scores(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return where a three-way fit's classes lie, by component, item factor and occasion factor."""
-        return reduction.group_scores(self._fit, ci_prob)
+        return reduction.group_scores(self, ci_prob)
 
     def positions(self, new: Any = None) -> pd.DataFrame:
         """Return where persons lie in a three-way fit's reduced space, on the scale of `group_scores`.
@@ -116,12 +108,12 @@ class Presentation:
         DataFrame
             A row per person, and a column per item factor and occasion factor. NaN with no answer.
         """
-        data = self._fit.data
-        return reduction.positions(self._fit, data if new is None else data.encode(new))
+        data = self.data
+        return reduction.positions(self, data if new is None else data.encode(new))
 
     def item_checks(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return the ``observed`` share of each answer, beside its posterior predictive distribution."""
-        return residuals.item_checks(self._fit, ci_prob)
+        return residuals.item_checks(self, ci_prob)
 
     def bivariate_residuals(self) -> pd.DataFrame:
         """Return how far each pair's cross-table is from the fitted one.
@@ -133,7 +125,7 @@ class Presentation:
             ``observed_correlation`` and ``expected_correlation``, of the categories' ranks, give the
             misfit's direction and size. Of more than 20,000 rows, that many random persons are used.
         """
-        return residuals.bivariate_residuals(self._fit)
+        return residuals.bivariate_residuals(self)
 
     def distal(
         self, outcome: Any, *, occasion: Any = None, categorical: bool | None = None, ci_prob: float = 0.9
@@ -165,12 +157,11 @@ class Presentation:
         DataWarning
             If the outcome is missing for some persons, who are then left out of this step.
         """
-        return distal(self._fit, outcome, categorical, ci_prob, occasion)
+        return distal(self, outcome, categorical, ci_prob, occasion)
 
     def tables(self, *, ci_prob: float = 0.9) -> dict[str, pd.DataFrame]:
         """Return every table that applies to this fit, by name. Tables of persons are not among them."""
-        fit = self._fit
-        several, correlated = fit.n_components > 1, fit.model.structure.correlated
+        several, correlated = self.n_components > 1, self.model.structure.correlated
         found = {
             "class_sizes": self.class_sizes(ci_prob=ci_prob),
             "response_probabilities": self.response_probabilities(ci_prob=ci_prob),
@@ -179,15 +170,15 @@ class Presentation:
         }
         if correlated:
             found["correlations"] = self.correlations(ci_prob=ci_prob)
-        if correlated and fit.model.three_way:
+        if correlated and self.model.structure.kronecker:
             found["occasion_correlations"] = self.correlations("occasions", ci_prob=ci_prob)
         if several:
             found["entropy"] = pd.DataFrame({"value": self.entropy()}, pd.Index(["entropy"], name="measure"))
             found["average_probabilities"] = self.average_probabilities()
             found["separation"] = self.separation(ci_prob=ci_prob)
-        if "covariate_effects" in fit.posterior:
+        if "covariate_effects" in self._reported:
             found["odds_ratios"] = self.odds_ratios(ci_prob=ci_prob)
-        if reduction.has_reduction(fit):
+        if reduction.has_reduction(self):
             found["loadings"] = self.loadings(ci_prob=ci_prob)
             found["group_scores"] = self.group_scores(ci_prob=ci_prob)
         found["item_checks"] = self.item_checks(ci_prob=ci_prob)
@@ -197,21 +188,3 @@ class Presentation:
     def export(self, folder: str | Path, *, ci_prob: float = 0.9) -> list[Path]:
         """Write `tables` to ``<name>.csv`` in a folder, which is made if need be; return the paths."""
         return write_tables(self.tables(ci_prob=ci_prob), folder)
-
-    def report(
-        self, path: str | Path, selection: "Selection | None" = None, baseline: "Fit | None" = None
-    ) -> None:
-        """Write one self-contained HTML file: data, diagnostics, tables, plots and a methods paragraph.
-
-        Parameters
-        ----------
-        path : str or Path
-            An earlier file of this name stays whole until the new one is complete.
-        selection : Selection, optional
-            The result of `select`, to show how the number of classes was chosen.
-        baseline : BaselineFit, optional
-            A fit of `EMBaseline` to the same data, to compare with by leave-one-out.
-        """
-        from ..report import write_report
-
-        write_report(self._fit, path, selection, baseline)

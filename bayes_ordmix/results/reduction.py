@@ -1,35 +1,31 @@
 """A three-way fit's reduced space: its axes, and where classes and persons lie in it."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
+from ..core.patterns import Patterns
 from ..data import OrdinalData
 from ..data.description import blank_rows
 from ..errors import InputError
-from ..kernels.likelihoods import FullLikelihood
-from ..model.sample import Sample
 from ..parallel import single_threaded_blas, thread_map
+from ..scoring.patterns import full_engine
 from .intervals import down, labelled, summarise
+from .mixture_fit import MixtureFit
 from .tables import stacked
-
-if TYPE_CHECKING:
-    from .bayesian import BayesianFit
 
 _SLOPES_PER_TASK = 2_000_000  # the kernel returns every person's slopes, correlations included
 
 
-def has_reduction(fit: "BayesianFit") -> bool:
-    return "scores" in fit.posterior
+def has_reduction(fit: MixtureFit) -> bool:
+    return "scores" in fit._reported
 
 
-def _require_reduction(fit: "BayesianFit") -> None:
+def _require_reduction(fit: MixtureFit) -> None:
     if not has_reduction(fit):
         raise InputError("This fit has no reduced space. Fit ThreeWayGMM with two or more components.")
 
 
-def loadings(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
+def loadings(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
     _require_reduction(fit)
     parts = []
     for way, names in (("item", fit.data.items), ("occasion", fit.data.occasions)):
@@ -39,7 +35,7 @@ def loadings(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def group_scores(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
+def group_scores(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
     _require_reduction(fit)
     summaries = summarise(stacked(fit, "scores"), ci_prob)
     size, item_rank, occasion_rank = summaries.shape[:3]
@@ -48,37 +44,33 @@ def group_scores(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
     )
 
 
-def positions(fit: "BayesianFit", data: OrdinalData) -> pd.DataFrame:
+def positions(fit: MixtureFit, data: OrdinalData) -> pd.DataFrame:
     """Project each person's expected latent values on the loadings, by generalised least squares."""
     _require_reduction(fit)
     items, occasions, intercept, weights = (
         stacked(fit, name).mean(axis=0)
         for name in ("item_loadings", "occasion_loadings", "intercept", "weights")
     )
-    centre = fit.mixtures.centre()
-    means, covariances = centre.means[0], centre.covariances(0)
-    sds = np.sqrt(covariances.diagonal(axis1=1, axis2=2))
+    centre, engine = fit._centre, full_engine(fit.model)
+    means, covariances = fit.mean_mixture.means, fit.mean_mixture.covariances()
     axes = np.einsum("iq,ts->tiqs", items, occasions).reshape(means.shape[1], -1)
     weighted = np.linalg.solve(np.tensordot(weights, covariances, 1), axes)
     projection = np.linalg.solve(axes.T @ weighted, weighted.T).T
-    sample = Sample.gather(data.codes, fit.model.coding.design(data.other), np.ones(len(data.codes)))
+    persons = Patterns.gather(data.codes, fit.model.coding.design(data.other), np.ones(len(data.codes)))
 
     def project(patterns: slice) -> np.ndarray:
         # Tweedie's formula: E[z | answers] is the mean plus the covariance times the slope in the mean.
-        part = sample.part(patterns)
-        slopes = FullLikelihood(part.codes, part.frequencies).term_slopes(
-            centre.components(0, part.covariates)
-        )
-        by_mean = -slopes.edges.sum(axis=3) / sds
-        latent = slopes.log_weights @ means + np.tensordot(by_mean, covariances, 2)
+        part = persons.part(patterns)
+        slopes = engine.on(part).term_slopes(centre.at(0, part.covariates))
+        latent = slopes.log_weights @ means + np.tensordot(slopes.means, covariances, 2)
         return (latent - intercept.T.ravel()) @ projection
 
     step = max(64, _SLOPES_PER_TASK // covariances.size)
     with single_threaded_blas():
-        chunks = [slice(start, start + step) for start in range(0, len(sample.codes), step)]
+        chunks = [slice(start, start + step) for start in range(0, len(persons.codes), step)]
         found = np.vstack(thread_map(project, chunks, fit.cores))
     factors = pd.MultiIndex.from_product(
         [range(items.shape[1]), range(occasions.shape[1])], names=["item_factor", "occasion_factor"]
     )
-    by_row = np.where(blank_rows(data)[:, None], np.nan, found[sample.pattern_of_row])
+    by_row = np.where(blank_rows(data)[:, None], np.nan, found[persons.pattern_of_row])
     return pd.DataFrame(by_row, data.index, factors)

@@ -1,21 +1,17 @@
 """How well a fit reproduces the answers to single items and to pairs of items."""
 
-from functools import cache
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
+from ..core.patterns import row_frequencies
 from ..data import OrdinalData
 from ..data.description import empty_variables
-from ..kernels.likelihoods import Components, PairwiseLikelihood
-from ..model.sample import row_frequencies
+from ..engines.pairwise import cross_table
+from ..engines.standard import Standard
 from .intervals import labelled, summarise
+from .mixture_fit import MixtureFit
 from .subsample import subsample
 from .tables import category_levels, category_probabilities, stacked
-
-if TYPE_CHECKING:
-    from .bayesian import BayesianFit
 
 MOST_PAIR_PERSONS = 20_000
 
@@ -26,7 +22,7 @@ def _weights(data: OrdinalData) -> tuple[np.ndarray, np.ndarray]:
     return frequencies, frequencies**2 / np.maximum(data.counts, 1)
 
 
-def item_checks(fit: "BayesianFit", ci_prob: float) -> pd.DataFrame:
+def item_checks(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
     (frequencies, squares), shares = _weights(fit.data), stacked(fit, "weights")
     rng, observed, predicted = np.random.default_rng(0), [], []
     for codes, by_class in zip(
@@ -50,34 +46,25 @@ def _correlation(shares: np.ndarray) -> float:
     rows, columns = shares.sum(axis=1), shares.sum(axis=0)
     if min(np.count_nonzero(rows), np.count_nonzero(columns)) < 2:
         return np.nan
-    x, y = (np.arange(len(own)) - own @ np.arange(len(own)) for own in (rows, columns))
+    x, y = (np.arange(len(values)) - values @ np.arange(len(values)) for values in (rows, columns))
     return float(x @ shares @ y / np.sqrt((rows @ x**2) * (columns @ y**2)))
 
 
-def bivariate_residuals(fit: "BayesianFit") -> pd.DataFrame:
+def bivariate_residuals(fit: MixtureFit) -> pd.DataFrame:
     data = subsample(fit.data, MOST_PAIR_PERSONS)[1]
     (frequencies, squares), empty = _weights(data), empty_variables(fit.data)
     sizes = np.tile(data.n_categories, data.n_occasions).tolist()
     shifted = np.ascontiguousarray(data.codes.T, dtype=np.intp) + 1  # 0 is missing
-    at = fit.mixtures.centre().components(0, np.zeros((1, 0)))
-    log_weights = np.log(stacked(fit, "weights").mean(axis=0, keepdims=True))
-
-    @cache
-    def every_cell(shape: tuple[int, int]) -> PairwiseLikelihood:
-        cells = np.indices(shape).reshape(2, -1).T
-        return PairwiseLikelihood(cells, np.ones(len(cells)), max(sizes))
+    at = Standard.of(fit.mean_mixture)
 
     def check(first: int, second: int) -> tuple[float, float, float]:
         shape = sizes[first], sizes[second]
         cells, padded = shifted[first] * (shape[1] + 1) + shifted[second], (shape[0] + 1, shape[1] + 1)
         totals, squared = (
-            np.bincount(cells, own, padded[0] * padded[1]).reshape(padded)[1:, 1:]
-            for own in (frequencies, squares)
+            np.bincount(cells, values, padded[0] * padded[1]).reshape(padded)[1:, 1:]
+            for values in (frequencies, squares)
         )
-        place = second * (second - 1) // 2 + first  # in the strict lower triangle
-        pair = at.edges[:, [first, second]], at.correlations[:, place : place + 1]
-        terms = every_cell(shape).terms(Components(log_weights, *map(np.ascontiguousarray, pair)))
-        expected = np.maximum(np.exp(terms), 1e-300).reshape(shape)
+        expected = np.maximum(cross_table(at, first, second, shape), 1e-300)
         if not totals.any():
             return np.nan, np.nan, np.nan if empty[first] or empty[second] else _correlation(expected)
         observed = totals / totals.sum()
@@ -87,7 +74,7 @@ def bivariate_residuals(fit: "BayesianFit") -> pd.DataFrame:
     pairs, names = np.triu_indices(len(sizes), 1), np.array(data.variables, dtype=object)
     return pd.DataFrame(
         [check(*pair) for pair in np.transpose(pairs).tolist()],
-        pd.MultiIndex.from_arrays([names[own] for own in pairs], names=["item", "item_2"]),
+        pd.MultiIndex.from_arrays([names[values] for values in pairs], names=["item", "item_2"]),
         ["residual", "observed_correlation", "expected_correlation"],
         dtype=float,
     )

@@ -5,22 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
-from ..inference.calibration import needs_calibration
+from ..core.draws import FreeDraws
+from ..core.model import Model
+from ..core.patterns import Patterns
 from ..inference.location import Location
 from ..inference.modes import ascend
 from ..inference.solutions import Solution
-from ..model.base import MixtureModel
-from ..model.mixtures import FreeDraws
-from ..model.sample import Sample
-from ..model.target import nominal_seconds
 from .elpd import HeldOut, Subsample, total
 from .folds import Fold, Remainder, count_units, cross_validate, deal
 from .importance import LEAST_PARETO_DRAWS, importance_scores, reliable_pareto_k
-from .patterns import PatternScorer
+from .patterns import PatternScorer, full_engine, prediction_draws
 from .persons import Groups, random_persons, survey_weights
 
 MOST_STORED_SCORES = 40_000_000  # draws × persons: 320 MB
 _LEAST_DRAWS, _LEAST_PERSONS = 500, 200
+_AVERAGED_DRAWS = 200
 _LEAST_FOLDS, _CALLS_PER_REFIT = 5, 25
 _WITHIN_REACH = 12.0  # nats by which leaving out a fold can change the order of two solutions
 _CHUNK_VALUES = 1_000_000
@@ -36,9 +35,9 @@ class Budget:
     most_refits: int
 
 
-def scoring_groups(model: MixtureModel) -> Groups:
+def scoring_groups(model: Model) -> Groups:
     """Group a model's persons. Those of zero weight are in none of its patterns, and so stay apart."""
-    data, patterns = model.data, model.sample.pattern_of_row
+    data, patterns = model.data, model.patterns.pattern_of_row
     apart = (patterns < 0) & (data.codes.max(axis=1) >= 0)
     return Groups.of(data, np.where(apart, -2 - np.arange(len(patterns)), patterns))
 
@@ -46,30 +45,31 @@ def scoring_groups(model: MixtureModel) -> Groups:
 class LeaveOneOut:
     """Scores by importance sampling where that holds, and by refits where it does not.
 
-    `positions` are whitened draws, as (chains, draws, parameters).
+    The `draws` are those of `n_chains` chains, end to end.
     """
 
     def __init__(
         self,
-        model: MixtureModel,
+        model: Model,
         groups: Groups,
         location: Location,
-        positions: np.ndarray,
+        draws: FreeDraws,
+        n_chains: int,
         budget: Budget,
         cores: int | None,
     ) -> None:
         self.model, self.groups, self.location = model, groups, location
         self.budget, self.cores = budget, cores
         self._design = model.coding.design(groups.data.other)
-        self._fitted_pattern = model.sample.pattern_of_row[groups.first]
-        n_patterns, n_draws = len(model.sample.codes), positions[..., 0].size
-        per_score = nominal_seconds("full", model.sample, model.structure) / n_patterns
+        self._fitted_pattern = model.patterns.pattern_of_row[groups.first]
+        n_patterns, n_draws = len(model.patterns.codes), len(draws)
+        self._engine = full_engine(model, location.mode.target.engine.single)
+        per_score = self._engine.seconds / n_patterns
         affordable = min(budget.seconds / per_score, MOST_STORED_SCORES)
         self.step = int(
             np.clip(np.ceil(n_patterns * n_draws / affordable), 1, max(1, n_draws // _LEAST_DRAWS))
         )
-        self.positions = positions[:, :: self.step].reshape(-1, positions.shape[2])
-        self.draws = FreeDraws(location.mode.target.layout, location.stretch.apply(self.positions))
+        self.draws = draws.take(np.arange(n_draws).reshape(n_chains, -1)[:, :: self.step].ravel())
         size = max(int(affordable / len(self.draws)), _LEAST_PERSONS)
         self.drawn_rows = None
         if n_patterns > size:
@@ -78,7 +78,7 @@ class LeaveOneOut:
     @property
     def needs_folds(self) -> bool:
         """Whether importance sampling cannot stand in for leaving out a sampling unit."""
-        data, n_effective = self.groups.data, self.model.sample.n_persons
+        data, n_effective = self.groups.data, self.model.patterns.n_persons
         if data.cluster is not None or len(self.draws) < LEAST_PARETO_DRAWS:
             return True
         if data.weights is None or not np.ptp(data.weights[data.counts > 0]):
@@ -87,9 +87,10 @@ class LeaveOneOut:
         return few or self._affordable_refits >= 2 * _LEAST_FOLDS
 
     def _scorer(self, draws: FreeDraws, chosen: np.ndarray, cores: int | None) -> PatternScorer:
-        """Return a scorer of some groups; its sample's `pattern_of_row` has an entry for each of them."""
-        sample = Sample.gather(self.groups.data.codes[chosen], self._design[chosen], np.ones(len(chosen)))
-        return PatternScorer(draws, sample, cores, self.location.mode.target.likelihood.single)
+        """Return a scorer of some groups; its `pattern_of_row` has an entry for each of them."""
+        return PatternScorer(
+            draws, draws.centre(), self._engine, self.groups.data.codes[chosen], self._design[chosen], cores
+        )
 
     @cached_property
     def _everyone(self) -> PatternScorer:
@@ -100,7 +101,7 @@ class LeaveOneOut:
         return self._everyone.predict(0)
 
     @cached_property
-    def _scored(self) -> tuple[np.ndarray, Sample, np.ndarray]:
+    def _scored(self) -> tuple[np.ndarray, Patterns, np.ndarray]:
         """The groups that are scored under every draw, their patterns, and the scores (draws, patterns)."""
         if self.drawn_rows is None:
             chosen, scorer = np.arange(len(self._design)), self._everyone
@@ -108,24 +109,26 @@ class LeaveOneOut:
             chosen = np.unique(self.groups.of_row[self.drawn_rows])
             scorer = self._scorer(self.draws, chosen, self.cores)
         scores = scorer.by_draw(np.arange(len(self.draws)))
-        scores[:, scorer.sample.codes.max(axis=1) < 0] = 0.0
-        return chosen, scorer.sample, scores
+        scores[:, scorer.patterns.codes.max(axis=1) < 0] = 0.0
+        return chosen, scorer.patterns, scores
 
     def scores_of(self, rows: np.ndarray) -> np.ndarray:
         """Return the scores (draws, rows) of rows of the data, which in a subsample must have been drawn."""
-        chosen, sample, scores = self._scored
-        return scores[:, sample.pattern_of_row[np.searchsorted(chosen, self.groups.of_row[rows])]]
+        chosen, scored, scores = self._scored
+        return scores[:, scored.pattern_of_row[np.searchsorted(chosen, self.groups.of_row[rows])]]
 
     def by_importance(self, r_eff: float | None) -> dict[str, HeldOut]:
         """Return LOO and WAIC for each group. Given `r_eff`, persons with a high Pareto k get refits."""
-        data, (chosen, sample, scores) = self.groups.data, self._scored
+        data, (chosen, scored, scores) = self.groups.data, self._scored
         terms = scores
-        if needs_calibration(self.location.mode.target.likelihood.name, data):
-            terms = self.location.terms(sample, self.positions, self.cores)
-        weights = self.model.sample.row_weights(self.groups.source) / np.maximum(self.groups.source.counts, 1)
+        if self.location.stretch:
+            terms = self.location.terms(scored, self.draws, self.cores)
+        weights = self.model.patterns.row_weights(self.groups.source) / np.maximum(
+            self.groups.source.counts, 1
+        )
         table = np.full((4, len(data.counts)), np.nan)
         for part in np.array_split(np.arange(len(chosen)), -(-len(chosen) * len(scores) // _CHUNK_VALUES)):
-            patterns, weight = sample.pattern_of_row[part], weights[self.groups.first[chosen[part]], None]
+            patterns, weight = scored.pattern_of_row[part], weights[self.groups.first[chosen[part]], None]
             table[:, chosen[part]] = importance_scores(scores.T[patterns], terms.T[patterns] * weight, r_eff)
 
         high = np.flatnonzero(table[3] > reliable_pareto_k(len(scores)))
@@ -160,9 +163,18 @@ class LeaveOneOut:
             "loo", scores, in_sample, len(self.draws), np.full(len(scores), np.nan), len(folds), n_failed
         )
 
+    def cost_of_draws(self) -> np.ndarray:
+        """Return each group's score over the draws less that at their centre, if in all that is a loss.
+
+        Scores by folds are taken at the centre, but a fit predicts with its draws, which may be far worse.
+        """
+        n_draws = min(prediction_draws(self._engine), _AVERAGED_DRAWS)
+        changes = self._everyone.predict(n_draws)[0] - self.at_centre()[0]
+        return changes * (total(self.groups.data, changes) < 0)
+
     @property
     def _affordable_refits(self) -> int:
-        seconds = _CALLS_PER_REFIT * self.location.mode.target.seconds
+        seconds = _CALLS_PER_REFIT * self.location.mode.target.engine.seconds
         return int(np.clip(self.budget.seconds / seconds, 2, self.budget.most_refits))
 
     def _refitted(self, folds: list[Fold], n_draws: int) -> tuple[np.ndarray, int]:
@@ -171,8 +183,8 @@ class LeaveOneOut:
         A refit that could not leave the fit's own solution would keep a class that only its fold supports.
         So, unless draws are to be moved, it starts from each solution that comes close.
         """
-        data, fitted, search = self.groups.data, self.model.sample, self.location.search
-        best = search.solutions[0]
+        data, fitted, search = self.groups.data, self.model.patterns, self.location.search
+        best, movable = search.solutions[0], self.draws.unswitched()
         solutions = [best] if n_draws else search.within(_WITHIN_REACH)
         used = self._fitted_pattern >= 0
         masses = (data.counts * survey_weights(data))[used]
@@ -183,14 +195,16 @@ class LeaveOneOut:
             rest = best.mode.target.on(fitted.part(slice(None), frequencies))
 
             def climb(start: Solution) -> tuple[float, np.ndarray, bool, Solution]:
-                mode, target = start.mode, replace(rest, layout=start.mode.target.layout)
+                mode, target = start.mode, replace(rest, parameterization=start.mode.target.parameterization)
                 free, value, flat = ascend(target, mode.free, mode.whitening, 150, 0.1)
                 flat = flat or bool(np.linalg.norm(target(free)[1] @ mode.whitening) < 1)
                 return value + start.height - mode.value, free, flat, start
 
             _, free, flat, start = max(map(climb, solutions), key=lambda climbed: climbed[0])
-            moved = self.draws.free + (free - best.mode.free) if start is best else free[None]
-            scores = self._scorer(FreeDraws(start.mode.target.layout, moved), rows, 1).predict(n_draws)[0]
+            moved = FreeDraws(start.mode.target.parameterization, free[None])
+            if start is best:
+                moved = replace(movable, free=movable.free + (free - best.mode.free))
+            scores = self._scorer(moved, rows, 1).predict(n_draws)[0]
             return scores, flat and bool(np.isfinite(scores).all())
 
         return cross_validate(data, folds, refit, self.cores)

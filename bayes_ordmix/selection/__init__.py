@@ -1,6 +1,6 @@
 """Choosing the number of components."""
 
-from .choice import Selection
+from .outcome import Selection
 from .search import select
 
 __all__ = ["Selection", "select"]

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from ..api.built_in import BuiltInModel
+from ..api.latent import LatentGMM
+from ..api.three_way import ThreeWayGMM
+from ..core.structure import CORRELATIONS, VARIANCES
 from ..data import OrdinalData
 from ..errors import InputError
 from ..limits import MAX_COMPONENTS
-from ..model.base import MixtureModel
-from ..model.latent import LatentGMM
-from ..model.structure import CORRELATIONS, VARIANCES
-from ..model.three_way import ThreeWayGMM
 from ..options import as_list, check_choice, check_count
 
 # tidyLPA's models 1, 2, 3 and 6
@@ -28,7 +28,7 @@ class Candidate:
     item_rank: int | None = None
     occasion_rank: int | None = None
 
-    def model(self, data: OrdinalData, options: dict[str, Any]) -> MixtureModel:
+    def model(self, data: OrdinalData, options: dict[str, Any]) -> BuiltInModel:
         options = options | {"correlations": self.correlations, "variances": self.variances}
         if data.n_occasions == 1:
             return LatentGMM(data, self.n_components, **options)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..api.built_in import BuiltInModel
+from ..api.location import locate_model
+from ..core.patterns import weighting_effect
 from ..data import OrdinalData
 from ..errors import ModelTooLargeError, NotIdentifiedError
-from ..inference.location import locate
 from ..inference.modes import Mode
-from ..model.base import MixtureModel
-from ..model.sample import weighting_effect
 from ..parallel import thread_map
 from ..progress import Progress
 from ..scoring.elpd import standard_error, total
@@ -82,21 +82,21 @@ class Contest:
             model = candidate.model(self.data, self.options)
         except (NotIdentifiedError, ModelTooLargeError) as error:
             return f"skipped: {error}"
-        self._shared = self._shared or (model.sample, scoring_groups(model))
-        model.sample = self._shared[0]
+        self._shared = self._shared or (model.patterns, scoring_groups(model))
+        model.patterns = self._shared[0]
         if candidate.n_components == 1:
             n_starts, guides = 1, []
         return self._screened(model, self._rng(candidate, 0), n_starts, guides, thorough=False)
 
     def _screened(
         self,
-        model: MixtureModel,
+        model: BuiltInModel,
         rng: np.random.Generator,
         n_starts: int | None,
         guides: list[Mode],
         thorough: bool,
     ) -> Screened | str:
-        location = locate(model, rng, self.cores, Progress(False), n_starts, guides, thorough)
+        location = locate_model(model, rng, self.cores, Progress(False), n_starts, guides, thorough)
         found = screen(model, self._shared[1], location, rng, self.cores)
         return found if np.isfinite(found.pointwise).all() else "skipped: its correlations are singular"
 
@@ -126,9 +126,7 @@ class Contest:
         # More classes absorb the differences between few clusters, and so hide their effect.
         fewest = min(candidate.n_components for candidate in scored)
         cluster_effects = [
-            found.location.stretch.cluster_effect
-            for each, found in scored.items()
-            if each.n_components == fewest
+            found.location.cluster_effect for each, found in scored.items() if each.n_components == fewest
         ]
         rows = preferences(
             self._shared[1].data,

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..api.built_in import BuiltInModel
+from ..core.patterns import weighting_effect
+from ..core.problems import Problem
 from ..inference.location import Location
 from ..inference.normality import is_nearly_normal
-from ..inference.problems import Problem
-from ..model.base import MixtureModel
-from ..model.sample import weighting_effect
 from ..results.tables import relative_entropy
 from ..scoring.elpd import total
 from ..scoring.leave_one_out import Budget, LeaveOneOut
@@ -24,7 +24,7 @@ _FALLBACK_FOLDS = 5
 class Screened:
     """A candidate's mode, the held-out score of each group of persons, and its entries in the table."""
 
-    model: MixtureModel
+    model: BuiltInModel
     location: Location
     pointwise: np.ndarray
     entries: dict[str, Any]
@@ -37,14 +37,16 @@ class Screened:
 
 
 def screen(
-    model: MixtureModel, groups: Groups, location: Location, rng: np.random.Generator, cores: int | None
+    model: BuiltInModel, groups: Groups, location: Location, rng: np.random.Generator, cores: int | None
 ) -> Screened:
     """Score a located candidate by Laplace draws or, if they or the design do not allow it, by folds."""
-    mode, stretch, data = location.mode, location.stretch, groups.data
-    normal = mode.is_peak and is_nearly_normal(mode, stretch, rng, thorough=False)
+    mode, data = location.mode, groups.data
+    normal = mode.is_peak and is_nearly_normal(location.peak, rng, thorough=False)
     half = rng.standard_normal((_DRAWS // 2, len(mode.free)))
     half *= np.sqrt(len(mode.free)) / np.linalg.norm(half, axis=1)[:, None]  # takes the noise out of totals
-    scoring = LeaveOneOut(model, groups, location, np.vstack([half, -half])[None], _BUDGET, cores)
+    scoring = LeaveOneOut(
+        model, groups, location, location.draws(np.vstack([half, -half])), 1, _BUDGET, cores
+    )
     if scoring.needs_folds:
         loo = waic = scoring.by_folds()
     else:
@@ -54,16 +56,19 @@ def screen(
     at_mode, probabilities = scoring.at_centre()
     frequencies = data.counts * survey_weights(data) * (data.codes.max(axis=1) >= 0)
     effect = weighting_effect(model.data)
-    if mode.target.likelihood.name == "pairwise":  # Gao & Song (2010)
-        dimension, fitted = np.sum(stretch.factors**2), effect * mode.target.log_likelihood(mode.free)
+    if location.stretch and mode.target.engine.composite:  # Gao & Song (2010)
+        dimension, fitted = (
+            np.sum(location.stretch.factors**2),
+            effect * mode.target.log_likelihood(mode.free),
+        )
     else:  # with a design, after Lumley & Scott (2015)
-        dimension, fitted = model.n_parameters * stretch.cluster_effect, total(data, at_mode)
+        dimension, fitted = model.n_parameters * location.cluster_effect, total(data, at_mode)
     entries = {
-        "likelihood": mode.target.likelihood.name,
+        "likelihood": mode.target.engine.name,
         "n_parameters": model.n_parameters,
         "elpd": total(data, loo.scores),
         "waic": total(data, waic.scores),
-        "bic": np.log(model.sample.n_persons) * effect * dimension - 2 * fitted,
+        "bic": np.log(model.patterns.n_persons) * effect * dimension - 2 * fitted,
         "entropy": relative_entropy(probabilities, frequencies),
         "smallest_class": (frequencies @ probabilities).min() / frequencies.sum(),
         "starts_at_best": location.search.n_at_best,

@@ -2,24 +2,24 @@
 
 import warnings
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ..api import fitting
+from ..api.built_in import as_ordinal
+from ..api.fit import BayesianFit
+from ..api.model import METHODS
+from ..core.problems import Problem
 from ..errors import ConvergenceWarning, DataWarning, InputError
-from ..inference import fitting
-from ..inference.problems import Problem
+from ..inference.diagnostics import Settings
 from ..limits import MAX_COMPONENTS
-from ..model.base import METHODS, as_ordinal
 from ..options import check_choice, check_count
 from ..parallel import single_threaded_blas
 from ..progress import Progress
 from .candidates import Candidate, Grid, families
-from .choice import Selection
 from .contest import Contest
-
-if TYPE_CHECKING:
-    from ..results.bayesian import BayesianFit
+from .outcome import Selection
 
 _FIRST_SIZES = range(1, 8)
 _MOST_STAND_INS = 3  # candidates that are fitted in turn when the choice fails its checks
@@ -97,7 +97,7 @@ def select(
         while _refine(contest, grid, open_ended=n_components is None):
             pass
     choice = contest.preferred()[0]
-    chosen, best = _trusted_fit(contest, fitting.Settings(method), rng, progressbar)
+    chosen, best = _trusted_fit(contest, Settings(method), rng, progressbar)
 
     notes = []
     if chosen != choice:
@@ -152,8 +152,8 @@ def _refine(contest: Contest, grid: Grid, open_ended: bool) -> bool:
 
 
 def _trusted_fit(
-    contest: Contest, settings: fitting.Settings, rng: np.random.Generator, progressbar: bool
-) -> tuple[Candidate, "BayesianFit"]:
+    contest: Contest, settings: Settings, rng: np.random.Generator, progressbar: bool
+) -> tuple[Candidate, BayesianFit]:
     """Fit the choice and, if it fails its checks, the simplest candidate that is as good and passes."""
     choice, *others = contest.preferred()
     curable = {Problem.NOT_NORMAL} if settings.method == "nuts" else set()
@@ -161,9 +161,11 @@ def _trusted_fit(
     def is_promising(candidate: Candidate) -> bool:
         return candidate in contest.scored and set(contest.scored[candidate].problems) <= curable
 
-    def fit(candidate: Candidate) -> "BayesianFit":
+    def fit(candidate: Candidate) -> BayesianFit:
         found = contest.scored[candidate]
-        result = fitting.fit(found.model, settings, rng, contest.cores, progressbar, found.location)
+        result = BayesianFit._of(
+            fitting.fit(found.model, settings, rng, contest.cores, progressbar, found.location)
+        )
         contest.record_problems(candidate, result.diagnostics.problem_names)
         return result
 

@@ -136,7 +136,7 @@ class Mixture:
         """
         from scipy.special import softmax
 
-        from bayes_ordmix.kernels.boxes import box_log_probabilities
+        from bayes_ordmix.engines.boxes import box_log_probabilities
 
         if self.thresholds is None:
             log_likelihoods = self._log_densities(answers)

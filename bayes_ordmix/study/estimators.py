@@ -10,8 +10,8 @@ import numpy as np
 import bayes_ordmix as bo
 from bayes_ordmix.errors import NotIdentifiedError
 from bayes_ordmix.limits import MAX_COMPONENTS
-from bayes_ordmix.model.mixtures import joined_chains
 from bayes_ordmix.options import as_list, check_choice, check_count, check_flag, check_keys
+from bayes_ordmix.results.reported import joined_chains
 from bayes_ordmix.simulate import Mixture, Simulation
 
 
@@ -100,8 +100,8 @@ class LatentEstimator(Estimator):
         draws = {name: joined_chains(fit.posterior, name) for name in ("weights", "means", "thresholds")}
         centre = {name: values.mean(axis=0) for name, values in draws.items()}
         centre["covariances"], draws["variances"] = (
-            fit.mixtures.centre().covariances(0),
-            fit.mixtures.variances(),
+            fit.mean_mixture.covariances(),
+            fit.mixtures.sds**2,
         )
         centre["thresholds"] = centre["thresholds"].reshape(len(simulation.midpoints), -1)
         standardized = Mixture(**centre)

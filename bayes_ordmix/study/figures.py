@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from bayes_ordmix.errors import InputError
+from bayes_ordmix.files import replacing
 from bayes_ordmix.options import check_choice
-from bayes_ordmix.storage import replacing
 from bayes_ordmix.study.cell import CONTINUOUS
 from bayes_ordmix.study.measures import MEASURES
 from bayes_ordmix.study.results import Results

@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 import bayes_ordmix as bo
+from bayes_ordmix.api.fit import BayesianFit
 from bayes_ordmix.cli import display, main
 from bayes_ordmix.cli.folder import RECORD
-from bayes_ordmix.results.bayesian import BayesianFit
 
 QUICK = "--correlations zero --variances equal --method laplace --cores 1"
 LABELS = ["strongly disagree", "disagree", "agree", "strongly agree"]

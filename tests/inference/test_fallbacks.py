@@ -6,7 +6,8 @@ import pytest
 from scipy import optimize, stats
 
 import bayes_ordmix as bo
-from bayes_ordmix.inference import fitting, location, sampling
+from bayes_ordmix.api import fitting, location
+from bayes_ordmix.inference import sampling
 from bayes_ordmix.inference.gaps import gaps_bias_pairs
 
 SIMPLE = {"correlations": "equal", "variances": "equal"}
@@ -77,7 +78,7 @@ def test_the_check_of_gaps_tells_selective_dropout_from_random():
     def alarms(selective):
         models = [bo.ThreeWayGMM(panel(selective, seed), 1) for seed in range(40)]
         return sum(
-            gaps_bias_pairs(model.sample, model.structure, np.random.default_rng(0)) for model in models
+            gaps_bias_pairs(model.patterns, model.structure, np.random.default_rng(0)) for model in models
         )
 
     assert alarms(0.0) <= 1

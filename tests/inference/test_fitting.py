@@ -5,8 +5,9 @@ import pytest
 from scipy import linalg, stats
 
 import bayes_ordmix as bo
-from bayes_ordmix.inference.relabel import relabel
-from bayes_ordmix.kernels import ep, pairwise, parameter_map
+from bayes_ordmix.core.draws import FreeDraws
+from bayes_ordmix.inference.relabel import switched_labels
+from bayes_ordmix.kernels import correlation, edges, ep, linear, membership, pairwise, thresholds
 
 SIMPLE = {"correlations": "equal", "variances": "equal"}
 
@@ -90,11 +91,14 @@ def test_auto_takes_pairs_for_many_persons_unless_answers_are_missing(quick):
 
 
 def test_switched_labels_are_put_back(nuts_fit):
-    layout = nuts_fit.model.layout
-    mode = nuts_fit._sampled[0].mode.free
-    changed = relabel(layout, mode, np.array([mode, layout.permute(mode, np.array([1, 0]))]))
-    assert list(changed) == [1]
-    np.testing.assert_allclose(changed[1], mode, atol=1e-12)
+    mode = nuts_fit._outcome.location.mode
+    parameters = mode.target.parameterization
+    switched = parameters.adopted(parameters, mode.free, np.array([1, 0]), mode.target.patterns)
+    orders = switched_labels(mode.target, mode.free, np.array([mode.free, switched]))
+    assert list(orders) == [1]
+    restored = FreeDraws(parameters, np.array([mode.free, switched]), orders).mixtures(mode.target.patterns)
+    np.testing.assert_allclose(restored.means[1], restored.means[0], atol=1e-12)
+    assert not np.allclose(switched, mode.free)
 
 
 @pytest.mark.parametrize("likelihood", ["full", "pairwise"])
@@ -163,7 +167,7 @@ def test_three_way_fits_recover_the_subspaces(quick, likelihood, intercept):
     )
     np.testing.assert_allclose(draw["intercept"].to_numpy() + tucker, draw["means"], atol=1e-10)
     by_variable = draw["covariances"].transpose("component", "occasion", "item", "occasion_2", "item_2")
-    np.testing.assert_allclose(by_variable.to_numpy().reshape(3, 15, 15), fit.mixtures.covariances(0))
+    np.testing.assert_allclose(by_variable.to_numpy().reshape(3, 15, 15), fit.mixtures.at(0).covariances())
 
 
 @pytest.mark.parametrize(("size", "ranks"), [(2, (1, 1)), (2, (2, 2)), (3, (2, 1)), (3, (1, 2))])
@@ -196,8 +200,9 @@ def test_other_sizes_and_families_compile_nothing(nuts_fit, quick):
     kernels = (
         pairwise.from_tables,
         pairwise.by_pattern,
-        parameter_map.forward,
-        parameter_map.backward,
+        *(correlation.from_partials, correlation.pull_partials, edges.standard_edges, edges.pull_edges),
+        *(linear.spread, linear.gather, membership.logit_weights, membership.pull_logits),
+        *(thresholds.from_probits, thresholds.pull_probits),
     )
     data = bo.simulate.ordinal_mixture(333, 7, 3, 2, 9.0, random_seed=0).data
     for likelihood in ("full", "pairwise"):

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from bayes_ordmix.inference.calibration import Stretch
 from bayes_ordmix.inference.modes import Mode
 from bayes_ordmix.inference.normality import is_nearly_normal
 
@@ -15,10 +14,13 @@ SIZE = 60
 class Density:
     """A log density with its peak at zero and unit curvature there; the first parameter is a class logit."""
 
-    seconds, layout = 0.0, SimpleNamespace(structure=SimpleNamespace(n_components=2))
+    engine, structure = SimpleNamespace(seconds=0.0), SimpleNamespace(n_components=2)
 
     def __init__(self, fall):
         self.fall = fall
+
+    def share_gradients(self, free):
+        return np.outer([1, -1], np.eye(SIZE)[0])
 
     def __call__(self, free):
         steps = 1e-5 * np.eye(SIZE)
@@ -28,7 +30,7 @@ class Density:
 def passes(fall):
     centre, axes = np.zeros(SIZE), np.diag(np.r_[np.ones(SIZE - 1), 3.0])
     mode = Mode(Density(lambda free: fall(free / axes.diagonal())), centre, 0.0, axes, True)
-    return is_nearly_normal(mode, Stretch(centre, centre, axes, np.ones(SIZE)), np.random.default_rng(0))
+    return is_nearly_normal(mode, np.random.default_rng(0))
 
 
 def with_one(place, fall):

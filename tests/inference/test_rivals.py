@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 import bayes_ordmix as bo
-from bayes_ordmix.inference import fitting, multistart
+from bayes_ordmix.api import fitting
+from bayes_ordmix.api.fit import BayesianFit
+from bayes_ordmix.inference import multistart
 from bayes_ordmix.inference.rivals import Rival
 from bayes_ordmix.inference.solutions import Search
 from bayes_ordmix.kernels.partitions import rand_index
@@ -54,10 +56,10 @@ def test_chains_that_start_at_rivals_show_that_they_do_not_mix_and_stop_at_once(
     ("method", "distance", "converged"), [("nuts", 2, True), ("nuts", 10, False), ("laplace", 2, False)]
 )
 def test_a_rival_passes_only_if_every_chain_visits_it(nuts_fit, method, distance, converged):
-    location = nuts_fit._sampled[0]
+    location = nuts_fit._outcome.location
     rival = Rival(0.5, 0.8, np.array([0.6, 0.4]), distance * np.eye(len(location.mode.free))[0])
-    fit = fitting.fit(
-        nuts_fit.model, fitting.Settings(method), 0, 1, False, replace(location, others=[rival])
+    fit = BayesianFit._of(
+        fitting.fit(nuts_fit.model, fitting.Settings(method), 0, 1, False, replace(location, others=[rival]))
     )
     assert fit.diagnostics.problem_names == ([] if converged else ["rival solutions"])
 

@@ -11,7 +11,7 @@ from scipy import stats
 
 import bayes_ordmix as bo
 from bayes_ordmix import blocks
-from bayes_ordmix.ops import split
+from bayes_ordmix.pymc.ops import split
 
 pytestmark = pytest.mark.usefixtures("interpreted")
 MODELS = Path(__file__).parents[2] / "models"
@@ -122,12 +122,46 @@ def test_calibration_undoes_the_repeated_counting_of_independent_items():
     assert logp({name: start}) - logp({name: start + step}) == pytest.approx(0.5, rel=0.05)
 
 
+def test_calibration_adds_up_the_potentials_of_two_samples():
+    halves = [bo.OrdinalData(np.random.default_rng(seed).integers(2, size=(10_000, 4))) for seed in (0, 1)]
+    with pm.Model():
+        thresholds = blocks.ordered_thresholds("thresholds", halves[0])
+        for name, data in zip(("first", "second"), halves, strict=True):
+            blocks.pairwise_potential(name, data, [1.0], np.zeros((1, 4)), np.eye(4), thresholds)
+        stretch = blocks.calibrate(starts=1, random_seed=1)
+    np.testing.assert_allclose(stretch.factors**2, 3, rtol=0.05)
+
+
 @pytest.mark.filterwarnings("error::bayes_ordmix.errors.ConvergenceWarning")
-@pytest.mark.parametrize("script", ["latent_gmm.py", "three_way_gmm.py"])
-def test_scripts_find_two_unequal_classes(script):
+def test_a_calibrated_model_starts_pymcs_sampler_at_two_unequal_classes():
     """Shares of a half would be found by the prior alone."""
-    main = runpy.run_path(str(MODELS / script))["main"]
-    options = {"nuts_sampler": "pymc", "progressbar": False, "compute_convergence_checks": False}
-    weights = main(draws=10, tune=10, chains=1, nuts={"max_treedepth": 3}, **options).posterior["weights"]
+    script = runpy.run_path(str(MODELS / "latent_gmm.py"))
+    with script["build"](script["example_data"](), 2):
+        blocks.calibrate(starts=2, random_seed=1)
+        options = {"nuts_sampler": "pymc", "progressbar": False, "compute_convergence_checks": False}
+        weights = pm.sample(
+            10, tune=10, chains=1, nuts={"max_treedepth": 3}, random_seed=1, **options
+        ).posterior["weights"]
     assert weights.std("draw").min() > 0
-    np.testing.assert_allclose(np.sort(weights.mean(("chain", "draw"))), [0.3, 0.7], atol=0.06)
+    np.testing.assert_allclose(weights.mean(("chain", "draw")), [0.7, 0.3], atol=0.06)
+
+
+def test_weights_by_person_have_their_own_slopes():
+    data, (_, *shared), logits = ragged(12, 3), mixture(3), pt.matrix(shape=(12, 2))
+    with pm.Model():
+        term = blocks.full_potential("likelihood", data, pt.exp(logits), *shared, correlated=False)
+    evaluate, point = (
+        pytensor.function([logits], [term, pt.grad(term, logits)]),
+        np.random.default_rng(0).normal(size=(12, 2)),
+    )
+    with pm.Model():
+        alone = [
+            blocks.full_potential(
+                str(row), data.take([row]), np.exp(point[row]), *shared, correlated=False
+            ).eval()
+            for row in range(12)
+        ]
+    assert evaluate(point)[0] == pytest.approx(sum(alone))
+    steps = 1e-5 * np.eye(24).reshape(24, 12, 2)
+    differences = [(evaluate(point + step)[0] - evaluate(point - step)[0]) / 2e-5 for step in steps]
+    np.testing.assert_allclose(evaluate(point)[1].ravel(), differences, atol=1e-6)

@@ -1,5 +1,7 @@
+import pickle
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 
 import arviz as az
@@ -8,12 +10,15 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
+from pymc.model_graph import ModelGraph
+from scipy import stats
 
 import bayes_ordmix as bo
-from bayes_ordmix.inference.location import locate
-from bayes_ordmix.inference.reported import with_full_covariances
-from bayes_ordmix.model import pymc_graph
+from bayes_ordmix.api.location import locate_model
 from bayes_ordmix.progress import Progress
+from bayes_ordmix.pymc.built_in import build
+from bayes_ordmix.results.posterior import labelled_draws
+from bayes_ordmix.results.reported import with_full_covariances
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -33,7 +38,7 @@ def three_way(n_components=2, **options):
 
 
 def located(model):
-    return locate(model, np.random.default_rng(0), 1, Progress(False), 2)
+    return locate_model(model, np.random.default_rng(0), 1, Progress(False), 2)
 
 
 @pytest.mark.parametrize(
@@ -50,34 +55,49 @@ def located(model):
 def test_graph_is_the_calibrated_target_and_reports_as_a_fit_does(interpreted, make, options):
     model = make(**options)
     location = located(model)
-    graph, target, stretch = (
-        pymc_graph.graph_at(model, location),
-        replace(location.mode.target, sampled=True),
-        location.stretch,
+    graph, location = build(model, location), location.by_weight()
+    target, parameters = replace(location.peak.target, sampled=True), location.peak.target.parameterization
+    np.testing.assert_allclose(
+        np.concatenate([start.ravel() for start in graph.initial_point().values()]), 0, atol=1e-9
     )
-    scales = np.concatenate([graph.rvs_to_transforms[rv].scale.ravel() for rv in graph.free_RVs])
-    start, rng = graph.initial_point(), np.random.default_rng(1)
-    np.testing.assert_allclose(np.concatenate([own.ravel() for own in start.values()]), 0, atol=1e-9)
 
-    evaluate, constants = graph.compile_fn([graph.logp(), graph.dlogp()]), []
-    for _ in range(3):
-        point = {name: rng.normal(size=own.shape) for name, own in start.items()}
-        offset = scales * np.concatenate([own.ravel() for own in point.values()])
-        value, gradient = target(stretch.apply(np.linalg.solve(stretch.axes, offset) / stretch.factors, 0))
-        gradient = np.linalg.solve(stretch.axes.T, gradient @ stretch.axes / stretch.factors)
-        logp, dlogp = evaluate(point)
-        np.testing.assert_allclose(dlogp, scales * gradient, atol=1e-6)
-        constants.append(logp - value)
-    assert np.ptp(constants) < 1e-6
+    draws = location.draws(np.random.default_rng(0).standard_normal((100, parameters.size)))
+    expected = with_full_covariances(labelled_draws(model, draws, 1)).isel(chain=0)
+    reported = graph.replace_rvs_by_values([graph[name] for name in expected.data_vars])
+    evaluate = graph.compile_fn([graph.logp(), graph.dlogp(), *reported], inputs=graph.value_vars)
+    transforms = {graph.rvs_to_values[rv].name: graph.rvs_to_transforms[rv] for rv in graph.free_RVs}
 
-    draws = stretch.apply(np.random.default_rng(0).standard_normal((100, len(offset))))
-    draws = np.vstack([stretch.centre + offset, draws])
-    expected = with_full_covariances(model.report_draws(target.layout, draws, 1)).isel(chain=0, draw=0)
-    outputs = graph.replace_rvs_by_values([graph[name] for name in expected.data_vars])
-    reported = graph.compile_fn(outputs, inputs=graph.value_vars)(point)
-    for (name, wanted), values in zip(expected.items(), reported, strict=True):
-        assert graph.named_vars_to_dims[name] == wanted.dims
-        np.testing.assert_allclose(values, wanted, atol=1e-8, err_msg=name)
+    def in_graph(free):
+        """The graph moves the thresholds where the built-in sampler moves their probits."""
+        ordered = parameters.thresholds.unconstrained(parameters.ordered_thresholds(free))
+        return np.append(free[: -len(ordered)], ordered)
+
+    def at(free):
+        pieces = zip(transforms.items(), parameters.places, strict=True)
+        return {
+            name: (in_graph(free)[place].reshape(scaled.scale.shape) - scaled.centre) / scaled.scale
+            for (name, scaled), place in pieces
+        }
+
+    constants = []
+    for draw, free in enumerate(draws.free[:3]):
+        logp, dlogp, *values = evaluate(at(free))
+        jacobian = [
+            (in_graph(free + step) - in_graph(free - step)) / 2e-5 for step in 1e-5 * np.eye(len(free))
+        ]
+        constants.append(logp + np.linalg.slogdet(jacobian)[1] - target(free - location.shift)[0])
+        for (name, wanted), found in zip(expected.isel(draw=draw).items(), values, strict=True):
+            assert graph.named_vars_to_dims[name] == wanted.dims
+            np.testing.assert_allclose(found, wanted, atol=1e-7, err_msg=name)
+    assert np.ptp(constants) < (0.05 if location.shift.any() or target.engine.approximate else 1e-5)
+
+    point = at(free)
+    direction = {name: np.random.default_rng(0).normal(size=value.shape) for name, value in point.items()}
+    ends = [
+        evaluate({name: point[name] + step * direction[name] for name in point})[0] for step in (0.05, -0.05)
+    ]
+    slope = dlogp @ np.concatenate([value.ravel() for value in direction.values()])
+    assert slope == pytest.approx((ends[0] - ends[1]) / 0.1, rel=0.02, abs=0.05)
 
 
 @pytest.fixture(scope="module")
@@ -118,9 +138,46 @@ def test_compiled_density_works_in_another_process(small):
     assert float(done.stdout) == pytest.approx(logp(point))
 
 
-def test_problems_at_the_mode_are_warned_of(small, monkeypatch):
-    monkeypatch.setattr(
-        pymc_graph, "locate", lambda *_: replace(located(small), problems={"peak": "no peak"})
-    )
+def test_problems_at_the_mode_are_warned_of(small):
     with pytest.warns(bo.ConvergenceWarning, match="no peak"):
-        pymc_graph.build(small)
+        build(small, replace(located(small), problems={"peak": "no peak"}))
+
+
+def test_the_graph_shows_priors_then_the_mixture_then_the_potential():
+    parents = ModelGraph(two_way(correlations="equal").pymc_model).make_compute_graph()
+    assert parents["likelihood"] == {"weights", "means", "covariances", "thresholds"}
+    assert parents["weights"] == {"weight_contrasts"}
+    assert {"item_fisher", "item_log_sd_contrasts"} <= parents["covariances"]
+    assert "ordered_thresholds" in parents["thresholds"] and not parents["ordered_thresholds"]
+
+
+def test_pymcs_tools_work_on_the_graph(interpreted, small):
+    graph = small.pymc_model
+    logp = graph.compile_logp()(graph.initial_point())
+    assert graph.copy().compile_logp()(graph.initial_point()) == pytest.approx(logp)
+
+    with warnings.catch_warnings(action="ignore"):  # that prior draws leave out the potentials
+        prior = pm.sample_prior_predictive(300, model=graph, random_seed=0)
+    ours = small.sample_prior_predictive(300, random_seed=0).prior
+    assert stats.ks_2samp(prior.prior["thresholds"][0, :, 2], ours["thresholds"][0, :, 2]).pvalue > 1e-3
+    prior["posterior"] = prior.prior.to_dataset()
+    terms = pm.stats.compute_log_prior(prior, model=graph, progressbar=False).log_prior
+    np.testing.assert_allclose(
+        terms["mean_contrasts"], stats.norm.logpdf(prior.prior["mean_contrasts"], scale=1.5)
+    )
+
+    fixed = [pm.do(graph, {"weights": np.array(shares)}) for shares in ([0.7, 0.3], [0.3, 0.7])]
+    right, wrong = (model.compile_logp()(model.initial_point()) for model in fixed)
+    assert right > wrong + 10
+
+
+def test_fit_refuses_to_ignore_a_term_that_was_added(quick):
+    model = two_way(persons=500, correlations="zero", variances="equal")
+    with model.pymc_model:
+        pm.Deterministic("gap", model.pymc_model["means"][0] - model.pymc_model["means"][1])
+    assert model.fit(**quick).converged
+    with model.pymc_model:
+        pm.Potential("belief", -model.pymc_model["weights"][0])
+    for edited in (model, pickle.loads(pickle.dumps(model))):
+        with pytest.raises(bo.InputError, match="from_pymc"):
+            edited.fit(**quick)

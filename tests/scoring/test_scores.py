@@ -9,7 +9,6 @@ from scipy import stats
 import bayes_ordmix as bo
 from bayes_ordmix.scoring import leave_one_out
 from bayes_ordmix.scoring.folds import Fold
-from bayes_ordmix.scoring.patterns import predict_rows
 
 SIMPLE = {"correlations": "equal", "variances": "equal"}
 
@@ -131,7 +130,7 @@ def test_very_few_draws_still_give_the_score(nuts_fit, quick, draws, chains):
 
 def test_thinned_draws_have_the_efficiency_of_what_is_kept(nuts_fit, monkeypatch):
     seen = []
-    monkeypatch.setattr(leave_one_out, "MOST_STORED_SCORES", 700 * len(nuts_fit.model.sample.codes))
+    monkeypatch.setattr(leave_one_out, "MOST_STORED_SCORES", 700 * len(nuts_fit.model.patterns.codes))
     monkeypatch.setattr(leave_one_out.LeaveOneOut, "by_importance", lambda _, r_eff: seen.append(r_eff) or {})
     fit = nuts_fit.model.fit(random_seed=0, progressbar=False)
     assert fit._scores == {}
@@ -228,20 +227,21 @@ def test_phq9_scores_are_within_0_002_of_an_independent_integral(shared, quick):
     data = bo.read(
         shared / "data" / "nhanes_phq9_2017.csv", [f"DPQ0{n}0" for n in range(1, 10)], missing=[7, 9]
     )
-    centre = bo.LatentGMM(data, 2).fit(**quick).mixtures.centre()
+    fit = bo.LatentGMM(data, 2).fit(**quick)
+    centre = fit.mean_mixture
     codes = data.codes[data.codes.min(axis=1) >= 0][:150]
     patterns, counts = np.unique(codes, axis=0, return_counts=True)
     cuts = np.pad(centre.thresholds.reshape(9, 3), ((0, 0), (1, 1)), constant_values=(-20, 20))
     normals = [
         stats.multivariate_normal(*part, seed=0, abseps=0, releps=1e-4, maxpts=50_000)
-        for part in zip(centre.means[0], centre.covariances(0), strict=True)
+        for part in zip(centre.means, centre.covariances(), strict=True)
     ]
     boxes = [
         [normal.cdf(cuts[range(9), row + 1], lower_limit=cuts[range(9), row]) for normal in normals]
         for row in patterns
     ]
-    expected = np.log(np.array(boxes) @ np.exp(centre.components(0, np.zeros((1, 0))).log_weights[0]))
-    found = predict_rows(centre, patterns, np.zeros((len(patterns), 0)), 0, None)[0]
+    expected = np.log(np.array(boxes) @ centre.weights)
+    found = fit._scorer(patterns, patterns[:, :0]).predict(0)[0]
     assert abs(np.average(found - expected, weights=counts)) < 0.002
 
 

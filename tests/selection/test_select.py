@@ -104,7 +104,7 @@ def test_surplus_classes_show_their_problems(two_classes, quick):
 
 def test_a_choice_that_fails_its_checks_gives_way_to_one_as_good(choice, three_classes, quick, monkeypatch):
     def fails_with_equal_variances(mode, *_):
-        return mode.target.layout.structure.variances != "equal"
+        return mode.target.structure.variances != "equal"
 
     def as_good(*arguments):
         return [*preferences(*arguments)[:1], *np.flatnonzero(np.array(arguments[2]) == 3)]

@@ -1,0 +1,7 @@
+"""The public models and their fit, which call down into everything else."""
+
+from .custom import from_pymc
+from .latent import LatentGMM
+from .three_way import ThreeWayGMM
+
+__all__ = ["LatentGMM", "ThreeWayGMM", "from_pymc"]

@@ -1,0 +1,183 @@
+"""A fitted latent mixture."""
+
+import json
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+
+from ..core.model import Model
+from ..data import OrdinalData
+from ..inference.diagnostics import Diagnostics, Settings
+from ..parallel import single_threaded_blas
+from ..results import arviz_scores, checks, predictive
+from ..results.base import Fit
+from ..results.choice import Choice
+from ..results.posterior import has_declared
+from ..results.presentation import PresentedFit
+from ..results.reported import as_dataset
+from ..scoring.elpd import HeldOut
+from ..scoring.leave_one_out import Budget, LeaveOneOut, scoring_groups
+from ..scoring.persons import person_rows
+from . import fitting
+
+_PRIVATE_GROUPS = ("data", "covariates", "pointwise")
+_SCORING = Budget(seconds=20.0, most_subsampled=5000, most_refits=40)
+
+
+class BayesianFit(PresentedFit):
+    """The posterior of a latent mixture, made by a model's `fit`.
+
+    Attributes
+    ----------
+    model : LatentGMM, ThreeWayGMM or the result of from_pymc
+    data : OrdinalData
+    n_components : int
+    likelihood : {"full", "pairwise"}
+        As used.
+    converged : bool
+        Whether every check passed; `verdict` puts the outcome in words.
+    diagnostics : Diagnostics
+    posterior : xarray.Dataset
+        The draws of ``idata.posterior`` without the wait for the per-person scores, and without a
+        three-way model's Kronecker products.
+    """
+
+    _outcome: fitting.Outcome  # a loaded fit has none, and comes with everything that is computed from it
+
+    @classmethod
+    def _of(cls, outcome: fitting.Outcome) -> Self:
+        fit = cls(outcome.model, outcome.settings, outcome.run.posterior, outcome.diagnostics, outcome.cores)
+        fit._outcome = outcome
+        return fit
+
+    @cached_property
+    def idata(self) -> xr.DataTree:
+        """The ArviZ DataTree: posterior, log_likelihood, log_prior, observed_data and NUTS's sample_stats."""
+        run = self._outcome.run
+        with single_threaded_blas():
+            scores = arviz_scores.log_likelihood(self._leave_one_out, self.posterior)
+            terms = run.draws.parameterization.prior_terms(run.draws.free)
+            scores = arviz_scores.guarded(scores, self.data, self.likelihood, self._total_log_likelihood)
+        groups = {
+            "posterior": self.full_posterior,
+            "log_likelihood": scores,
+            "log_prior": as_dataset(
+                {name: ((), term) for name, term in terms.items()}, {}, self.settings.chains
+            ),
+            "observed_data": predictive.observed_data(self.data),
+        }
+        return xr.DataTree.from_dict(
+            groups | ({} if run.sample_stats is None else {"sample_stats": run.sample_stats})
+        )
+
+    def _total_log_likelihood(self) -> np.ndarray:
+        """Return the log density of the scored draws, less their log prior, as (chains, draws)."""
+        run, peak, step = self._outcome.run, self._outcome.location.peak, self._leave_one_out.step
+        positions = run.positions.reshape(self.settings.chains, -1, len(peak.free))[:, ::step]
+        if sampled := run.sample_stats is not None:
+            densities = run.sample_stats["lp"].to_numpy()[:, ::step]
+        else:
+            densities = peak.value - 0.5 * (positions**2).sum(axis=2)
+        log_prior = peak.target.parameterization.log_prior
+        return densities - [
+            [log_prior(free, sampled)[0] for free in chain] for chain in peak.points(positions)
+        ]
+
+    def sample_posterior_predictive(
+        self, draws: int | None = None, *, random_seed: Any = None
+    ) -> xr.DataTree:
+        """Simulate everyone's answers, and add them to `idata` as ``posterior_predictive``.
+
+        Parameters
+        ----------
+        draws : int, optional
+            200 by default, or fewer where so many answers cannot be stored.
+        random_seed : int or numpy.random.Generator, optional
+
+        Returns
+        -------
+        DataTree
+            `idata` at these draws, laid out for ArviZ's predictive checks: each item is a variable over the
+            persons who answered it, of at most 10,000. ``responses`` holds all the answers in one array.
+            The classes' dimension is ``class``, as ``psense_summary`` needs the name ``component`` itself.
+        """
+        rng, data, model = np.random.default_rng(random_seed), self.data, self.model
+        chosen = checks.checked_draws(self.idata, predictive.predictive_draws(data, draws))
+        rows = person_rows(data)[checks.checked_persons(data)]
+        with single_threaded_blas():
+            codes = predictive.simulated_codes(model, self.mixtures, chosen, rng)
+            scorer = self._scorer(data.codes[rows], model.coding.design(data.other)[rows], single=True)
+            scores = scorer.by_draw(chosen)[:, scorer.patterns.pattern_of_row]
+        self.idata["posterior_predictive"] = predictive.simulated_data(data, codes)
+        return checks.check_tree(self.idata, data, chosen, codes, scores)
+
+    def report(self, path: str | Path, selection: Choice | None = None, baseline: Fit | None = None) -> None:
+        """Write one self-contained HTML file: data, diagnostics, tables, plots and a methods paragraph.
+
+        Parameters
+        ----------
+        path : str or Path
+            An earlier file of this name stays whole until the new one is complete.
+        selection : Selection, optional
+            The result of `select`, to show how the number of classes was chosen.
+        baseline : BaselineFit, optional
+            A fit of `EMBaseline` to the same data, to compare with by leave-one-out.
+        """
+        from ..report import write_report
+
+        write_report(self, path, selection, baseline)
+
+    def _held_out(self, kind: str) -> HeldOut:
+        return self._scores[kind]
+
+    @cached_property
+    def _leave_one_out(self) -> LeaveOneOut:
+        location, draws = self._outcome.location, self._outcome.run.draws
+        groups = scoring_groups(self.model)
+        return LeaveOneOut(self.model, groups, location, draws, self.settings.chains, _SCORING, self.cores)
+
+    @cached_property
+    def _scores(self) -> dict[str, HeldOut]:
+        with single_threaded_blas():
+            scoring = self._leave_one_out
+            scored = self.full_posterior if self.model.structure.n_variables <= 30 else self.posterior
+            return arviz_scores.held_out_rows(scoring, scored.isel(draw=slice(None, None, scoring.step)))
+
+    def _refit(self, train: OrdinalData, random_seed: Any) -> "BayesianFit":
+        model = self.model.for_persons(train, self.likelihood)
+        return self._of(fitting.fit(model, self.settings, random_seed, self.cores, False))
+
+    def to_tree(self) -> xr.DataTree:
+        tree = self.idata.copy()
+        tree["data"], tree["pointwise"] = self.data.to_dataset(), arviz_scores.to_dataset(self._scores)
+        tree["covariates"] = self.model._stored_covariates()
+        described = {
+            "model": type(self.model).__name__,
+            "options": self.model.options,
+            "settings": asdict(self.settings),
+            "diagnostics": asdict(self.diagnostics),
+        }
+        tree.attrs["fit"] = json.dumps(described, default=lambda number: number.item())
+        return tree
+
+    @classmethod
+    def from_tree(cls, tree: xr.DataTree) -> Self:
+        described = json.loads(tree.attrs["fit"])
+        data = OrdinalData.from_dataset(tree["data"].to_dataset())
+        kind = Model._kinds[described["model"]]
+        model = kind._restored(data, described["options"], tree["covariates"].to_dataset())
+        compact = posterior = tree["posterior"].to_dataset()
+        if model.three_way and not has_declared(posterior):
+            compact = posterior.drop_vars("covariances", errors="ignore")
+        fit = cls(model, Settings(**described["settings"]), compact, Diagnostics(**described["diagnostics"]))
+        fit.full_posterior, fit._scores = posterior, arviz_scores.from_dataset(tree["pointwise"].to_dataset())
+        groups = {
+            name: group.to_dataset() for name, group in tree.children.items() if name not in _PRIVATE_GROUPS
+        }
+        groups["log_likelihood"] = arviz_scores.guarded(groups["log_likelihood"], data, fit.likelihood, None)
+        fit.idata = xr.DataTree.from_dict(groups)
+        return fit

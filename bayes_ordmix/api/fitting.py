@@ -1,0 +1,122 @@
+"""The whole path from a model to its draws and their checks."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..core.model import Model
+from ..core.patterns import weighting_effect
+from ..core.problems import Problem
+from ..core.target import Target
+from ..engines import choose_engine
+from ..errors import DataWarning
+from ..inference.diagnostics import Diagnostics, Settings
+from ..inference.ep_correction import accurate_log_likelihood, accurate_mode
+from ..inference.location import Location
+from ..inference.modes import climb
+from ..inference.multistart import search
+from ..inference.normality import is_nearly_normal
+from ..inference.sampling import DEFAULT_TUNE, PATIENCE_SECONDS, Nuts, Run, laplace, nuts_seconds
+from ..parallel import single_threaded_blas
+from ..progress import Progress
+from ..results.posterior import labelled_draws
+from .location import locate_model
+
+LAPLACE_DRAWS = 250  # per chain
+_HOURS = 7200.0  # nominal seconds
+_OUT_OF_REACH = (
+    "NUTS would be very slow on a problem of this size, so the draws come from the Laplace approximation, "
+    "which is checked. Give draws= to run NUTS all the same."
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a fit is made of."""
+
+    model: Model
+    settings: Settings
+    location: Location
+    run: Run
+    diagnostics: Diagnostics
+    cores: int | None
+
+
+def fit(
+    model: Model,
+    settings: Settings,
+    random_seed: Any,
+    cores: int | None,
+    progressbar: bool,
+    location: Location | None = None,
+) -> Outcome:
+    """Locate the posterior, unless that is done, and draw from it."""
+    rng = np.random.default_rng(random_seed)
+    with single_threaded_blas(), Progress(progressbar) as progress:
+        location = location or locate_model(model, rng, cores, progress, settings.starts)
+        if settings.method == "nuts" and settings.draws is None and _nuts_is_out_of_reach(location, rng):
+            settings = replace(settings, method="laplace")
+            warnings.warn(_OUT_OF_REACH, DataWarning, stacklevel=3)
+        run = _draw(model, location, settings, rng, cores, progress)
+        if model.likelihood == "auto" and Problem.WEAK_PAIRS in run.problems:
+            again = locate_model(
+                model.for_persons(model.data, "full"), rng, cores, progress, settings.starts, [location.mode]
+            )
+            location = replace(again, reason=run.problems[Problem.WEAK_PAIRS])
+            run = _draw(model, location, settings, rng, cores, progress)
+        mode, found, problems = location.mode, location.search, location.problems | run.problems
+        diagnostics = Diagnostics(
+            settings.method,
+            mode.target.engine.name,
+            location.reason,
+            model.n_parameters,
+            mode.target.log_likelihood(mode.free) * weighting_effect(model.data),
+            found.n_starts,
+            found.n_at_best,
+            location.others[0].gap if location.others else np.inf,
+            **run.measures,
+            problems=list(problems.values()),
+            problem_names=list(map(str, problems)),
+        )
+    return Outcome(model, settings, location, run, diagnostics, cores)
+
+
+def _nuts_is_out_of_reach(location: Location, rng: np.random.Generator) -> bool:
+    """Whether NUTS would take hours, or outlast our patience where the Laplace approximation passes."""
+    seconds = nuts_seconds(location)
+    return seconds > _HOURS or (seconds > PATIENCE_SECONDS and is_nearly_normal(location.peak, rng))
+
+
+def _draw(
+    model: Model,
+    location: Location,
+    settings: Settings,
+    rng: np.random.Generator,
+    cores: int | None,
+    progress: Progress,
+) -> Run:
+    label = partial(labelled_draws, model, chains=settings.chains)
+    if settings.method == "laplace":
+        return laplace(location, label, settings.draws or LAPLACE_DRAWS, settings.chains, rng)
+    tune = settings.tune or DEFAULT_TUNE
+    return Nuts(location, label, settings.draws, tune, settings.chains, rng, cores, progress).run()
+
+
+def maximum_log_likelihood(model: Model, starts: int, rng: np.random.Generator, cores: int | None) -> float:
+    """Climb the full likelihood alone, from each start and from the posterior mode, free of EP's error."""
+    target = Target(model.parameterization, choose_engine("full", model.patterns, model.structure))
+
+    def maximum(from_flat: bool) -> float:
+        found = search(replace(target, flat=from_flat), rng, starts, cores, Progress(False)).best
+        flat = replace(found.target, flat=True)
+        mode = climb(flat, found.free, tolerance=1e-3)
+        if not flat.engine.approximate:
+            return mode.value
+        points = mode.free, accurate_mode(mode, cores)
+        return max(accurate_log_likelihood(mode.target, free, cores) for free in points)
+
+    with single_threaded_blas():
+        return max(map(maximum, (False, True))) * weighting_effect(model.data)

@@ -1,0 +1,73 @@
+"""Choose a model's likelihood, and locate its posterior."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.model import Model
+from ..core.target import Target
+from ..engines import choose_engine
+from ..inference.location import MOST_UNCERTAINTY, Location, locate
+from ..inference.modes import Mode
+from ..inference.multistart import search
+from ..parts.assembly import assemble
+from ..parts.priors import Priors
+from ..progress import Progress
+from .identification import why_unidentified
+
+_AFFORDABLE_SECONDS = 0.015  # a full gradient at this cost gives a NUTS fit of a few minutes
+_LITTLE_MISSING = 0.02
+_MOST_UNCERTAINTY_FOR_AUTO = 0.2  # the SD of a class mean
+
+
+def locate_model(
+    model: Model,
+    rng: np.random.Generator,
+    cores: int | None,
+    progress: Progress,
+    n_starts: int | None = None,
+    guides: Sequence[Mode] = (),
+    thorough: bool = True,
+) -> Location:
+    """Run `locate` under the likelihood asked for or, with "auto", the right one."""
+    if n_starts is None and model.n_components > 1 and model.structure.correlated:
+        guides = [*guides, _uncorrelated_mode(model, rng, cores)]
+
+    def under(name: str, reason: str, most_uncertainty: float = MOST_UNCERTAINTY) -> Location:
+        engine = choose_engine(name, model.patterns, model.structure, cores, single=True)
+        target = Target(model.parameterization, engine)
+        found = locate(target, model.data, rng, cores, progress, n_starts, guides, thorough, most_uncertainty)
+        return replace(found, reason=reason)
+
+    if model.likelihood != "auto":
+        return under(model.likelihood, "as requested")
+    if reason := reason_for_full(model):
+        return under("full", reason)
+    reason = "the full likelihood is too slow here, and the pairs identify the model"
+    tried = under("pairwise", reason, _MOST_UNCERTAINTY_FOR_AUTO)
+    guides = [*guides, tried.mode]
+    return under("full", [*tried.problems.values()][-1]) if tried.problems else tried
+
+
+def _uncorrelated_mode(model: Model, rng: np.random.Generator, cores: int | None) -> Mode:
+    """Return the mode with zero correlations and equal variances: nearly free, and often a good start."""
+    structure = replace(model.structure, correlations="zero", variances="equal")
+    engine = choose_engine("full", model.patterns.thinned(20_000, rng), structure)
+    target = Target(assemble(structure, Priors(), len(model.coding.columns)), engine)
+    return search(target, rng, 4, cores, Progress(False)).best
+
+
+def reason_for_full(model: Model) -> str | None:
+    """Say why "auto" takes the full likelihood without trying the pairwise one, if it does."""
+    patterns, structure = model.patterns, model.structure
+    full, pairwise = (choose_engine(name, patterns, structure).seconds for name in ("full", "pairwise"))
+    if full < max(_AFFORDABLE_SECONDS, 3 * pairwise):
+        return "it is affordable here, and more precise than the pairwise likelihood"
+    if patterns.frequencies @ (patterns.codes < 0).mean(axis=1) > _LITTLE_MISSING * patterns.n_persons:
+        return "many answers are missing, and only the full likelihood allows that to depend on other answers"
+    if not model.three_way and model.n_components > 1 and structure.correlations == "varying":
+        return "pairs of items say little about correlations that vary over classes"
+    if why_unidentified(structure, "pairwise"):
+        return "pairs of items do not identify this model"
+    return None

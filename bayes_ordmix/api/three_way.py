@@ -1,0 +1,71 @@
+"""The three-way model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.structure import Structure, choose_ranks
+from ..data.description import empty_variables
+from ..errors import InputError
+from ..options import check_count
+from ..parts.priors import Priors
+from .built_in import BuiltInModel, as_ordinal
+
+
+class ThreeWayGMM(BuiltInModel):
+    """A latent mixture for persons × items × occasions, with Kronecker covariances and Tucker2 means.
+
+    Class k has covariance ``Σ_occasions[k] ⊗ Σ_items[k]`` and mean ``intercept + B N[k] Cᵀ``, where B
+    and C are the item and occasion loadings. Thresholds are shared over occasions.
+
+    Parameters
+    ----------
+    data : OrdinalData
+        With occasions: a long table with ``id=`` and ``occasion=``, (item, occasion) columns, or a 3-D array.
+    n_components : int
+    item_rank, occasion_rank : int, optional
+        The numbers of columns of B and C. By default as large as `n_components` allows.
+    intercept : bool
+        Whether all classes share a free item × occasion mean. False is Ranalli and Rocci's form.
+    correlations, variances, likelihood, covariates, priors
+        As in `LatentGMM`; the families apply to both Kronecker factors.
+
+    Raises
+    ------
+    InputError
+        If the data have no occasions, or this many components cannot identify the ranks.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        n_components: int = 3,
+        *,
+        item_rank: int | None = None,
+        occasion_rank: int | None = None,
+        intercept: bool = True,
+        correlations: str = "varying",
+        variances: str = "varying",
+        likelihood: str = "auto",
+        covariates: Any = None,
+        priors: Priors | Mapping[str, float] | None = None,
+    ) -> None:
+        data, n_components = as_ordinal(data), check_count("n_components", n_components)
+        if data.n_occasions < 2:
+            raise InputError(
+                "ThreeWayGMM needs answers on two or more occasions. Build the data with id= and occasion=, "
+                "or use LatentGMM."
+            )
+        ranks = choose_ranks(
+            data.n_items, data.n_occasions, n_components - bool(intercept), item_rank, occasion_rank
+        )
+        sizes, unasked = tuple(data.n_categories.tolist()), tuple(empty_variables(data).nonzero()[0].tolist())
+        structure = Structure(
+            sizes, data.n_occasions, n_components, correlations, variances, *ranks, bool(intercept), unasked
+        )
+        super().__init__(data, structure, likelihood, covariates, priors)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        structure = self.structure
+        ranks = {"item_rank": structure.item_rank or None, "occasion_rank": structure.occasion_rank or None}
+        return self._shared_options | ranks | {"intercept": structure.intercept}

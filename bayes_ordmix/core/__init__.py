@@ -1,0 +1,1 @@
+"""The records and protocols that models, inference and results have in common."""

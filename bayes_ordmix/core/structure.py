@@ -1,0 +1,121 @@
+"""What the components share and how their means are built."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from ..errors import NotIdentifiedError
+from ..limits import MAX_COMPONENTS
+from ..options import check_choice, check_count
+
+CORRELATIONS = ("zero", "equal", "varying")
+VARIANCES = ("equal", "varying")
+_MOST_FOR_DIAGONAL_MATRICES = 50  # variables
+
+
+@dataclass(frozen=True)
+class Structure:
+    """The shape of a mixture. A two-way model has one occasion, full ranks and an intercept."""
+
+    n_categories: tuple[int, ...]
+    n_occasions: int
+    n_components: int
+    correlations: str
+    variances: str
+    item_rank: int
+    occasion_rank: int
+    intercept: bool = True
+    unasked: tuple[int, ...] = ()  # the variables that nobody answered
+    separable: bool = True  # over items and occasions, as a Kronecker product
+
+    def __post_init__(self) -> None:
+        check_count("n_components", self.n_components, most=MAX_COMPONENTS)
+        check_choice("correlations", self.correlations, CORRELATIONS)
+        check_choice("variances", self.variances, VARIANCES)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.n_categories)
+
+    @property
+    def n_variables(self) -> int:
+        return self.n_items * self.n_occasions
+
+    @property
+    def n_cuts(self) -> np.ndarray:
+        return np.array(self.n_categories) - 1
+
+    @property
+    def kronecker(self) -> bool:
+        return self.separable and self.n_occasions > 1
+
+    @property
+    def n_free_means(self) -> int:
+        return self.n_components - self.intercept
+
+    @property
+    def sampled_ranks(self) -> tuple[int, int]:
+        """The ranks as sampled. One that restricts nothing is raised to full, so its way needs no chart."""
+        items, occasions = self.item_rank, self.occasion_rank
+        forms = [(items, occasions)]
+        if 0 < items == occasions * self.n_free_means:
+            forms.append((self.n_items, occasions))
+        if 0 < occasions == items * self.n_free_means:
+            forms.append((items, self.n_occasions))
+        return max(forms, key=prod)
+
+    @property
+    def correlated(self) -> bool:
+        return self.correlations != "zero" and self.n_variables > 1
+
+    @property
+    def asked(self) -> np.ndarray:
+        """Which items were answered on which occasion, as (occasions, items)."""
+        return ~np.isin(np.arange(self.n_variables), self.unasked).reshape(self.n_occasions, -1)
+
+    @property
+    def occasion_shares(self) -> np.ndarray:
+        """Each occasion's share in each item's margin, as (occasions, items)."""
+        asked = self.asked | ~self.asked.any(axis=0)
+        return asked / asked.sum(axis=0)
+
+    @property
+    def variances_only(self) -> bool:
+        """Whether draws hold the items' variances in place of large matrices that are otherwise zero."""
+        return not self.correlated and self.n_variables > _MOST_FOR_DIAGONAL_MATRICES
+
+    @property
+    def values_per_draw(self) -> int:
+        """Roughly how many numbers a draw takes to store."""
+        per_variable = 2 + max(self.n_categories) if self.variances_only else self.n_variables
+        return self.n_components * self.n_variables * per_variable
+
+
+def choose_ranks(
+    n_items: int, n_occasions: int, n_free_means: int, item_rank: int | None, occasion_rank: int | None
+) -> tuple[int, int]:
+    """Return the Tucker2 ranks, taking the largest for None; refuse those that K cannot identify.
+
+    `n_free_means` is K - 1 with the intercept and K without it.
+    """
+    if item_rank is not None:
+        item_rank = check_count("item_rank", item_rank, most=n_items)
+    if occasion_rank is not None:
+        occasion_rank = check_count("occasion_rank", occasion_rank, most=n_occasions)
+    items = item_rank or min(n_items, (occasion_rank or n_occasions) * n_free_means)
+    occasions = occasion_rank or min(n_occasions, items * n_free_means)
+    for name, rank, other, other_rank in (
+        ("item_rank", items, "occasion_rank", occasions),
+        ("occasion_rank", occasions, "item_rank", items),
+    ):
+        if rank > other_rank * n_free_means:
+            remedy = f"With {other}={other_rank}, the largest {name} is {other_rank * n_free_means}: lower it"
+            if n_free_means == 0:
+                remedy = (
+                    "One component has no class differences, so the largest rank is 0: leave both at None"
+                )
+            raise NotIdentifiedError(
+                f"This many components cannot identify {name}={rank}. {remedy}, or raise n_components."
+            )
+    return items, occasions

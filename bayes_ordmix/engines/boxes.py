@@ -1,0 +1,124 @@
+"""Accurate probabilities of whole response patterns: EP with its error removed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.correlations import as_matrices, as_pairs
+from ..kernels import ghk, product
+from ..kernels.edges import standard_edges
+from ..kernels.normal import FAR
+from ..kernels.patterns import distinct_rows
+from ..parallel import thread_map
+from .standard import Standard
+
+_CHUNK = 512  # patterns per task
+_POINTS_PER_PERSON = 256  # the gradient's noise then moves the mode by under 1/16 posterior SD
+_MOST_POINTS = 2**18
+_NO_MOMENTS = np.zeros((0, 0, 0, 0))
+
+
+def _lattice_points(persons: np.ndarray) -> np.ndarray:
+    return np.minimum(_POINTS_PER_PERSON * persons, _MOST_POINTS)
+
+
+def corrected_log_probabilities(
+    codes: np.ndarray,
+    edges: np.ndarray,
+    correlations: np.ndarray,
+    cores: int | None = None,
+    persons: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return EP's log probability of each pattern under each component, and the correction to add.
+
+    Given each pattern's `persons`, the common ones get enough points for their total to be accurate too.
+    """
+    approximate, corrections = np.zeros((2, len(edges), len(codes)))
+    nothing = np.zeros(len(codes))
+    points = nothing if persons is None else _lattice_points(persons)
+
+    def fill(task: tuple[int, slice]) -> None:
+        k, rows = task
+        out = approximate[k, rows], corrections[k, rows]
+        if correlations.size:
+            ghk.correct(codes[rows], edges[k], correlations[k], points[rows], nothing, *out, _NO_MOMENTS)
+        else:
+            alone = Standard(np.zeros((1, 1)), edges[k : k + 1], correlations)
+            product.mixture(codes, nothing, *alone[:2], out[0], *alone.zeros(len(codes), 0)[:2])
+
+    step = _CHUNK if correlations.size else len(codes)
+    chunks = [slice(start, start + step) for start in range(0, len(codes), step)]
+    thread_map(fill, [(k, rows) for k in range(len(edges)) for rows in chunks], cores)
+    return approximate.T, corrections.T
+
+
+def box_log_probabilities(
+    codes: np.ndarray,
+    thresholds: Sequence[np.ndarray],
+    means: np.ndarray,
+    covariances: np.ndarray,
+    cores: int | None = None,
+) -> np.ndarray:
+    """Return the log probability of each row's box under each Gaussian.
+
+    Parameters
+    ----------
+    codes : ndarray of shape (rows, variables)
+        0-based categories; -1 leaves the variable unbounded.
+    thresholds : sequence of ndarray
+        The increasing thresholds of each variable.
+    means, covariances : ndarray
+        Of shapes (K, variables) and (K, variables, variables).
+    cores : int, optional
+        Threads to use; all by default.
+
+    Returns
+    -------
+    ndarray of shape (rows, K)
+    """
+    codes = np.asarray(codes, dtype=np.int8)
+    first, inverse = distinct_rows(codes)
+    n_cuts, sds = np.array(list(map(len, thresholds))), np.sqrt(covariances.diagonal(axis1=1, axis2=2))
+    edges = standard_edges(
+        np.concatenate(thresholds, dtype=float), n_cuts, np.array(means, float, order="C"), sds
+    )
+    pairs = as_pairs(covariances)
+    parts = corrected_log_probabilities(codes[first], edges, pairs if pairs.any() else pairs[:, :0], cores)
+    return (parts[0] + parts[1])[inverse]
+
+
+def accurate_slopes(codes: np.ndarray, at: Standard, members: np.ndarray, cores: int | None) -> Standard:
+    """Return the total's slopes without EP's error, given each pattern's persons in each component."""
+
+    def slopes(k: int) -> tuple[np.ndarray, np.ndarray]:
+        persons = np.ascontiguousarray(members[:, k])
+        moments = np.zeros((codes.shape[1], at.edges.shape[2], codes.shape[1] + 1, 2))
+        points, unused = _lattice_points(persons), np.empty((2, len(codes)))
+        ghk.correct(codes, at.edges[k], at.correlations[k], points, persons, *unused, moments)
+        return _slopes_from_moments(moments, at.edges[k], at.correlations[k])
+
+    by_edge, by_correlation = zip(*thread_map(slopes, range(len(at.edges)), cores), strict=True)
+    by_weight = np.ascontiguousarray(
+        members if len(at.log_weights) > 1 else members.sum(axis=0, keepdims=True)
+    )
+    return Standard(by_weight, np.array([by_edge]), np.array([by_correlation]))
+
+
+def _slopes_from_moments(
+    moments: np.ndarray, edges: np.ndarray, correlations: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Stein's identities: shifting or scaling a variable equals moving the two bounds of its box."""
+    size = len(edges)
+    precision = np.linalg.inv(as_matrices(correlations, size))
+    persons, firsts, seconds = moments[:, :, size, 0], moments[:, :, :size, 0], moments[:, :, :size, 1]
+    by_correlation = precision @ seconds.sum(axis=1) @ precision - persons[0].sum() * precision
+
+    shift = -np.einsum("icj,ij->ic", firsts, precision)[:, :-1]
+    scale = (persons - np.einsum("icj,ij->ic", seconds, precision))[:, :-1]
+    lower, upper = edges[:, :-1], edges[:, 1:]
+    two_sided = (scale - lower * shift) / np.maximum(upper - lower, 1e-12)
+    by_upper = np.where(upper >= FAR, 0.0, np.where(lower <= -FAR, shift, two_sided))
+    by_edge = np.zeros_like(edges)
+    by_edge[:, 1:] = by_upper
+    by_edge[:, :-1] += shift - by_upper
+    return by_edge, by_correlation[np.tril_indices(size, -1)]

@@ -1,0 +1,20 @@
+"""The full likelihood with zero correlations, which is exact."""
+
+import numpy as np
+
+from ..kernels import product
+from .base import CALL_SECONDS, KernelEngine
+from .standard import Standard
+
+
+class ProductEngine(KernelEngine):
+    name = "full"
+
+    def _run(self, at: Standard, frequencies: np.ndarray, out: Standard) -> np.ndarray:
+        values = np.empty(len(frequencies))
+        product.mixture(self.patterns.codes, frequencies, at.log_weights, at.edges, values, *out[:2])
+        return values
+
+    @property
+    def seconds(self) -> float:
+        return CALL_SECONDS + len(self.patterns.codes) * (1e-8 + 1e-9 * self.structure.n_variables)

@@ -1,1 +1,0 @@
-"""The models: their options, parameters and priors."""

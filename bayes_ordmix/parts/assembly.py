@@ -1,0 +1,32 @@
+"""Which parts a structure has."""
+
+from ..core.structure import Structure
+from .composed import Composed
+from .correlations import PartialCorrelations
+from .means import FreeMeans, TuckerMeans
+from .membership import LogitMembership
+from .part import Part
+from .priors import Priors
+from .scales import Scales
+from .thresholds import Thresholds
+
+
+def _parts(structure: Structure, priors: Priors, n_covariates: int) -> tuple[list[Part], Thresholds]:
+    parts: list[Part] = [
+        LogitMembership(structure.n_components, n_covariates, priors),
+        (TuckerMeans if structure.n_occasions > 1 else FreeMeans)(structure, priors),
+        Scales(structure, priors),
+        PartialCorrelations(structure, priors),
+    ]
+    return parts, Thresholds(structure, priors)
+
+
+def assemble(structure: Structure, priors: Priors, n_covariates: int = 0) -> Composed:
+    """Return a built-in model's parameters."""
+    return Composed(structure, *_parts(structure, priors, n_covariates))
+
+
+def count_parameters(structure: Structure, n_covariates: int = 0) -> int:
+    """Return their number, without the memory that assembling too many would take."""
+    parts, thresholds = _parts(structure, Priors(), n_covariates)
+    return sum(block.size for part in (*parts, thresholds) for block in part.blocks)

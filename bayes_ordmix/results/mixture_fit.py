@@ -1,0 +1,129 @@
+"""A latent mixture's posterior draws, with what is needed to describe them and to classify persons."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..core.mixture import Mixture
+from ..core.model import Model
+from ..data import OrdinalData
+from ..data.description import empty_names, empty_variables
+from ..data.messages import listing
+from ..inference.diagnostics import Diagnostics, Settings
+from ..parallel import single_threaded_blas
+from ..scoring.patterns import PatternScorer, full_engine, prediction_draws
+from .base import Fit
+from .posterior import has_declared, reported_part
+from .reported import as_mixture, with_full_covariances
+
+_CLOSE_RIVAL = 5.0  # nats
+
+
+class MixtureFit(Fit):
+    """What tables, plots and the report know of a Bayesian fit. `BayesianFit` documents it."""
+
+    def __init__(
+        self,
+        model: Model,
+        settings: Settings,
+        posterior: xr.Dataset,
+        diagnostics: Diagnostics,
+        cores: int | None = None,
+    ) -> None:
+        self.model, self.data, self.n_components = model, model.data, model.n_components
+        self.settings, self.posterior, self.diagnostics, self.cores = settings, posterior, diagnostics, cores
+        self.likelihood, self.converged = diagnostics.likelihood, not diagnostics.problems
+        self._reported = reported_part(posterior)
+
+    @cached_property
+    def mixtures(self) -> Mixture:
+        """The draws as plain arrays, on the reported scale."""
+        return as_mixture(self._reported, self.model)
+
+    @cached_property
+    def _centre(self) -> Mixture:
+        means = self._reported.mean(("chain", "draw"), skipna=False).expand_dims(["chain", "draw"])
+        return as_mixture(means, self.model)
+
+    @property
+    def mean_mixture(self) -> Mixture:
+        """The mixture of the posterior mean weights, means, covariances and thresholds."""
+        return self._centre.at(0)
+
+    @cached_property
+    def full_posterior(self) -> xr.Dataset:
+        return self.posterior if has_declared(self.posterior) else with_full_covariances(self.posterior)
+
+    @property
+    def verdict(self) -> str:
+        """Whether the fit can be trusted, and if not, why and what to try."""
+        found = self.diagnostics
+        if found.problems:
+            remedy = "fewer components or a simpler covariance family"
+            if self.likelihood == "pairwise":
+                remedy = f"likelihood='full', {remedy}"
+            if not self.model.three_way and (empty := empty_names(self.data)):
+                remedy = f"ThreeWayGMM, as nobody answered {listing(empty)}, or {remedy}"
+            return f"Do not trust this fit: {'; '.join(found.problems)}. Try {remedy}."
+        if found.method == "laplace":
+            return "The posterior has a clear peak and is close to normal around it."
+        mixing = f"largest R-hat {found.r_hat:.3f}, least bulk ESS {found.ess_bulk:.0f}"
+        return f"Converged: {mixing}, no divergences."
+
+    @property
+    def _objection(self) -> str:
+        return self.verdict
+
+    @property
+    def mode_note(self) -> str:
+        """How often the best mode recurred, and whether another comes close."""
+        found = self.diagnostics
+        note = f"{found.n_starts_at_best} of {found.n_starts} starts reached the best mode"
+        if found.rival_gap < _CLOSE_RIVAL:
+            note += f"; another has {np.exp(min(-found.rival_gap, 100)):.2g} times its mass"
+        return f"{note}."
+
+    def __repr__(self) -> str:
+        weights = ", ".join(f"{weight:.3f}" for weight in self.mean_mixture.weights)
+        return (
+            f"{self.model.describe()}, fitted by {self.settings.method} to {self.data.n_persons:,} persons\n"
+            f"Likelihood: {self.likelihood} ({self.diagnostics.likelihood_reason})\n"
+            f"Weights: {weights}\n{self.mode_note}\n{self.verdict}\n"
+            "Next: fit.summary(), fit.predict_proba(), fit.loo(), fit.report('report.html')"
+        )
+
+    def summary(self, var_names: list[str] | None = None, ci_prob: float = 0.9) -> pd.DataFrame:
+        """Return ArviZ's summary, unrounded, with equal-tailed intervals.
+
+        Parameters
+        ----------
+        var_names : list of str, optional
+            Variables of the posterior; by default all but the covariances.
+        ci_prob : float
+        """
+        from arviz_stats import summary
+
+        names = var_names or [
+            name for name in map(str, self.posterior) if "covariances" not in name and name != "cell_weights"
+        ]
+        draws = self.posterior if set(names) <= set(self.posterior) else self.full_posterior
+        if "means" in names and not has_declared(draws) and (empty := empty_variables(self.data)).any():
+            by_cell = empty.reshape(-1, self.data.n_items).T if self.model.three_way else empty
+            draws = draws.assign(means=draws["means"] + np.where(by_cell, np.nan, 0.0))
+        kind = "all" if self.settings.method == "nuts" else "stats"
+        with np.errstate(invalid="ignore", divide="ignore"):  # fixed quantities have no R-hat
+            return pd.DataFrame(
+                summary(draws[names], kind=kind, ci_prob=ci_prob, ci_kind="eti", round_to="none")
+            )
+
+    def _scorer(self, codes: np.ndarray, design: np.ndarray, single: bool = False) -> PatternScorer:
+        return PatternScorer(
+            self.mixtures, self._centre, full_engine(self.model, single), codes, design, self.cores
+        )
+
+    def _evaluate(self, data: OrdinalData) -> tuple[np.ndarray, np.ndarray]:
+        with single_threaded_blas():
+            scorer = self._scorer(data.codes, self.model.coding.design(data.other))
+            return scorer.predict(prediction_draws(full_engine(self.model)))
