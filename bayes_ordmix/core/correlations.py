@@ -25,7 +25,9 @@ def as_matrices(pairs: Any, size: int) -> Any:
     """Return the matrices with these lower triangles, which may be arrays or PyTensor's tensors."""
     if isinstance(pairs, np.ndarray) and not pairs.shape[-1]:
         return np.broadcast_to(np.eye(size), (*pairs.shape[:-1], size, size))
-    return pairs[..., pair_numbers(size)] * (1 - np.eye(size)) + np.eye(size)
+    # One index a dimension: PyTensor's Numba backend fails on the gradient of a matrix of them.
+    entries = pairs[..., pair_numbers(size).ravel()].reshape((*pairs.shape[:-1], size, size))
+    return entries * (1 - np.eye(size)) + np.eye(size)
 
 
 def as_pairs(covariances: np.ndarray) -> np.ndarray:

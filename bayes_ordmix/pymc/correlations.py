@@ -6,7 +6,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from ..core.correlations import count_pairs, pair_numbers
+from ..core.correlations import as_matrices, count_pairs
 
 
 def correlation_matrix(name: str, size: int, sigma: Any = 0.5, *, dims: str | None = None) -> Any:
@@ -35,6 +35,6 @@ def correlation_matrix(name: str, size: int, sigma: Any = 0.5, *, dims: str | No
         below = pm.Normal(name, 0.0, sigma, dims=(dims, f"{name}_pair"))
     if size == 1:
         return pt.ones((*below.shape[:-1], 1, 1))
-    root = below[..., pair_numbers(size)] * np.tri(size, k=-1) + np.eye(size)
+    root = as_matrices(below, size) * np.tri(size)
     root /= pt.sqrt((root**2).sum(axis=-1, keepdims=True))
     return root @ root.mT
