@@ -105,15 +105,25 @@ class BayesianFit(PresentedFit):
             persons who answered it, of at most 10,000. ``responses`` holds all the answers in one array.
             The classes' dimension is ``class``, as ``psense_summary`` needs the name ``component`` itself.
         """
-        rng, data, model = np.random.default_rng(random_seed), self.data, self.model
+        rng, data = np.random.default_rng(random_seed), self.data
         chosen = checks.checked_draws(self.idata, predictive.predictive_draws(data, draws))
-        rows = person_rows(data)[checks.checked_persons(data)]
         with single_threaded_blas():
-            codes = predictive.simulated_codes(model, self.mixtures, chosen, rng)
-            scorer = self._scorer(data.codes[rows], model.coding.design(data.other)[rows], single=True)
-            scores = scorer.by_draw(chosen)[:, scorer.patterns.pattern_of_row]
+            codes = predictive.simulated_codes(self.model, self.mixtures, chosen, rng)
+            scores = self._checked_scores(chosen)
         self.idata["posterior_predictive"] = predictive.simulated_data(data, codes)
         return checks.check_tree(self.idata, data, chosen, codes, scores)
+
+    def _checked_scores(self, draws: np.ndarray) -> np.ndarray:
+        """Return the checked persons' scores under these draws: from `idata`, if it holds everyone."""
+        stored, places = self.idata["log_likelihood"]["responses"], checks.checked_persons(self.data)
+        if stored.sizes["person"] == self.data.n_persons:
+            every = checks.checked_draws(self.idata, stored.size)
+            return stored.to_numpy().reshape(len(every), -1)[np.ix_(np.searchsorted(every, draws), places)]
+        rows = person_rows(self.data)[places]
+        scorer = self._scorer(
+            self.data.codes[rows], self.model.coding.design(self.data.other)[rows], single=True
+        )
+        return scorer.by_draw(draws)[:, scorer.patterns.pattern_of_row]
 
     def report(self, path: str | Path, selection: Choice | None = None, baseline: Fit | None = None) -> None:
         """Write one self-contained HTML file: data, diagnostics, tables, plots and a methods paragraph.

@@ -27,7 +27,7 @@ from .reading import find_cells, find_structure, is_calibration
 from .term import MixtureVector, Term
 
 INTERPRETED = "FAST_COMPILE"
-_STEP = 1e-5
+_STEP = 1e-6
 _PROBES = 8  # random points at which the graph shows its structure
 _COLLAPSED = 1e5  # times the prior's curvature at the initial point
 _CHUNK = 500  # draws
@@ -58,7 +58,8 @@ class Graph(Parameterization):
         self, model: pm.Model, potential: Any, left_out: tuple = (), mode: str | None = None
     ) -> None:
         self.term: Term = function_of(potential)
-        self._mode, self._lock, self._linearised = mode, threading.Lock(), (b"", np.zeros(0))
+        self._mode, self._lock = mode, threading.Lock()
+        self._differenced: tuple[np.ndarray, ...] = (np.zeros(0),)
         self._coordinates = {
             dim: _labels(labels) for dim, labels in model.coords.items() if labels is not None
         }
@@ -172,22 +173,25 @@ class Graph(Parameterization):
     def backward(self, state: _State, slopes: Slopes) -> np.ndarray:
         if len(slopes.means) == 1:
             return (self.add_prior(state, slopes, False)[1] - state.prior_gradient)[None]
-        form, key = self._form, state.free.tobytes()
-        if (linearised := self._linearised)[0] != key:
-            self._linearised = linearised = key, self._differences(state.free, 0)
+        form, jacobian = self._form, self._differences(state.free)[0]
         n_weights, rows = state.mixture.weights.size * form.weight_rows, form.rows_of(state.covariates)
         by_weight = form.pull_weights(state.vector, rows, slopes.log_weights)
-        weights = linearised[1][:n_weights].reshape(form.weight_rows, -1, self.size)[rows]
-        shared = np.hstack(form.pull_shared(state.mixture, slopes)) @ linearised[1][n_weights:]
+        weights = jacobian[:n_weights].reshape(form.weight_rows, -1, self.size)[rows]
+        shared = np.hstack(form.pull_shared(state.mixture, slopes)) @ jacobian[n_weights:]
         return shared + (by_weight[:, None] @ weights)[:, 0]
 
-    def _differences(self, free: np.ndarray, output: int) -> np.ndarray:
-        """Return the Jacobian of one of `_run`'s results."""
-        sides = [
-            np.array([self._run(free + step, self._no_slopes)[output] for step in side * np.eye(self.size)])
-            for side in (_STEP, -_STEP)
-        ]
-        return np.nan_to_num(sides[0] - sides[1], posinf=0, neginf=0).T / (2 * _STEP)
+    def _differences(self, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the Jacobian of the potential's vector, and the prior's curvature. The last are kept."""
+        point, *found = self._differenced
+        if not np.array_equal(point, free):
+            runs = [
+                self._run(free + step, self._no_slopes) for step in _STEP * np.eye(self.size + 1, self.size)
+            ]
+            vectors, _, gradients = map(np.array, zip(*runs, strict=True))
+            changes = vectors[:-1] - vectors[-1], gradients[-1] - gradients[:-1]
+            found = [np.nan_to_num(change.T / _STEP, posinf=0, neginf=0) for change in changes]
+            self._differenced = free.copy(), *found
+        return found[0], found[1]
 
     def log_prior(self, free: np.ndarray, sampled: bool) -> tuple[float, np.ndarray]:
         vector, prior, gradient = self._run(free, self._no_slopes)
@@ -195,12 +199,12 @@ class Graph(Parameterization):
         return float(prior), gradient
 
     def prior_precision(self, free: np.ndarray) -> np.ndarray:
-        curvature = -self._differences(free, 2)
+        curvature = self._differences(free)[1]
         values, axes = np.linalg.eigh(curvature + curvature.T)
         return axes * np.maximum(values / 2, 0) @ axes.T
 
     def rough_precision(self, free: np.ndarray) -> np.ndarray:
-        return np.abs(self._differences(free, 2).diagonal())
+        return np.abs(self._differences(free)[1].diagonal())
 
     def has_collapsed(self, free: np.ndarray) -> bool:
         return bool((self.rough_precision(free) > _COLLAPSED * self._initial_precision).any())

@@ -135,7 +135,7 @@ class LeaveOneOut:
         n_refits = min(self._affordable_refits, len(high))
         shared = [high[first::n_refits] for first in range(n_refits)]  # neighbours are alike, so go apart
         refitted, n_failed = self._refitted(
-            [Fold(rows, np.ones(len(rows), int)) for rows in shared], _LEAST_DRAWS
+            [Fold(rows, np.ones(len(rows), int)) for rows in shared], _LEAST_DRAWS, 0.0
         )
         in_sample, loo, waic, pareto_k = table
         loo[high] = refitted[high]
@@ -157,7 +157,7 @@ class LeaveOneOut:
         data = self.groups.data
         n_folds = min(n_folds or max(self._affordable_refits, _LEAST_FOLDS), count_units(data))
         folds = deal(data, n_folds, np.random.default_rng(0))
-        scores, n_failed = self._refitted(folds, 0)
+        scores, n_failed = self._refitted(folds, 0, _WITHIN_REACH * self.needs_folds)
         in_sample = self.at_centre()[0]
         return HeldOut(
             "loo", scores, in_sample, len(self.draws), np.full(len(scores), np.nan), len(folds), n_failed
@@ -177,15 +177,15 @@ class LeaveOneOut:
         seconds = _CALLS_PER_REFIT * self.location.mode.target.engine.seconds
         return int(np.clip(self.budget.seconds / seconds, 2, self.budget.most_refits))
 
-    def _refitted(self, folds: list[Fold], n_draws: int) -> tuple[np.ndarray, int]:
+    def _refitted(self, folds: list[Fold], n_draws: int, reach: float) -> tuple[np.ndarray, int]:
         """Find the mode without each fold, and average `n_draws` that move with it; with none, score there.
 
-        A refit that could not leave the fit's own solution would keep a class that only its fold supports.
-        So, unless draws are to be moved, it starts from each solution that comes close.
+        A refit that could not leave the fit's own solution would keep a class that only a heavy person or a
+        cluster in its fold supports. So it starts from each solution within `reach` nats.
         """
         data, fitted, search = self.groups.data, self.model.patterns, self.location.search
         best, movable = search.solutions[0], self.draws.unswitched()
-        solutions = [best] if n_draws else search.within(_WITHIN_REACH)
+        solutions = search.within(reach)
         used = self._fitted_pattern >= 0
         masses = (data.counts * survey_weights(data))[used]
         masses *= fitted.n_persons / masses.sum()

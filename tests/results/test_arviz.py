@@ -43,7 +43,7 @@ MODELS = {
 @pytest.mark.parametrize("kind", MODELS)
 def test_sensitivity_and_predictive_checks(kind, quick, monkeypatch):
     if kind == "thinned":
-        monkeypatch.setattr(leave_one_out, "MOST_STORED_SCORES", 60_000)
+        monkeypatch.setattr(leave_one_out, "MOST_STORED_SCORES", 30_000)
     fit = MODELS[kind]().fit(**quick)
     checks = fit.sample_posterior_predictive(random_seed=0)
     sensitivity = az.psense_summary(checks).filter(regex="^thresholds", axis=0)
