@@ -79,6 +79,13 @@ class Location:
         turned = replace(peak, target=target, free=turn @ peak.free, whitening=turn @ peak.whitening)
         return replace(self, peak=turned, shift=turn @ self.shift)
 
+    def follow(self, raw_move: np.ndarray) -> np.ndarray:
+        """Return how far the calibrated mode moves with the raw one: less, where the prior has more say."""
+        if (stretch := self.stretch) is None:
+            return raw_move
+        pull = (stretch.inverse_axes @ raw_move / stretch.factors**2) @ stretch.inverse_axes
+        return self.peak.whitening @ (pull @ self.peak.whitening)
+
     def terms(self, patterns: Patterns, draws: FreeDraws, cores: int | None) -> np.ndarray:
         """Return each pattern's raw term, at points where it tells how a refit without it moves the draws.
 

@@ -12,7 +12,7 @@ import pytensor.tensor as pt
 from pymc.pytensorf import compile as compile_graph
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile import SharedVariable
-from pytensor.graph import graph_replace, vectorize_graph
+from pytensor.graph import graph_replace
 from pytensor.graph.traversal import graph_inputs
 
 from ..core.mixture import Mixture, Slopes
@@ -22,7 +22,7 @@ from ..errors import InputError, ModelTooLargeError
 from ..limits import MAX_PARAMETERS
 from .anchoring import Scaled
 from .matching import matching_point, mixture_of
-from .ops import function_of, split
+from .ops import function_of, split, vectorized
 from .reading import find_cells, find_structure, is_calibration
 from .term import MixtureVector, Term
 
@@ -226,11 +226,7 @@ class Graph(Parameterization):
     def _by_row(self, outputs: dict[str, Any], points: np.ndarray) -> dict[str, np.ndarray]:
         """Evaluate parts of the graph at many points at once, which needs no compiling."""
         rows = pt.matrix(shape=(None, self.size), dtype="float64")
-        batched: Any = vectorize_graph(list(outputs.values()), {self._free: rows})
-        batched = [
-            many if many.ndim > one.ndim else pt.broadcast_to(many, (rows.shape[0], *many.shape))
-            for one, many in zip(outputs.values(), batched, strict=True)
-        ]
+        batched = vectorized(list(outputs.values()), self._free, rows)
         function = compile_graph([rows], batched, mode=INTERPRETED, on_unused_input="ignore")
         with np.errstate(all="ignore"):
             chunks = [function(points[first : first + _CHUNK]) for first in range(0, len(points), _CHUNK)]

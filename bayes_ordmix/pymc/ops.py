@@ -16,6 +16,8 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType, disconnected_type, grad_not_implemented
 from pytensor.graph import Apply, Op, Variable
+from pytensor.graph.replace import _vectorize_node
+from pytensor.graph.traversal import toposort
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
 _ROUTINES: "WeakValueDictionary[int, _Routine]" = WeakValueDictionary()
@@ -162,3 +164,24 @@ def split(vector: Any, shapes: Sequence[tuple[int, ...]]) -> list[Any]:
     """Undo `join`, for an array or a tensor."""
     ends = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes)]).tolist()
     return [vector[ends[n] : ends[n + 1]].reshape(shape) for n, shape in enumerate(shapes)]
+
+
+def vectorized(outputs: list[Any], vector: Any, rows: Any) -> list[Any]:
+    """Return the outputs for each of many `rows` in place of one `vector`.
+
+    PyTensor's `vectorize_graph` can forget that an axis has length one, and then refuses to broadcast it.
+    """
+    batched = {vector: rows}
+    for node in toposort(outputs):
+        if any(variable in batched for variable in node.inputs):
+            result: Any = _vectorize_node(
+                node.op, node, *(batched.get(variable, variable) for variable in node.inputs)
+            )
+            for old, new in zip(node.outputs, getattr(result, "outputs", result), strict=True):
+                lead = [None] * (new.ndim - old.ndim)
+                batched[old] = pt.specify_shape(new, [*lead, *old.type.shape]) if 1 in old.type.shape else new
+    found = [batched.get(output, output) for output in outputs]
+    return [
+        many if many.ndim > one.ndim else pt.broadcast_to(many, (rows.shape[0], *many.shape))
+        for one, many in zip(outputs, found, strict=True)
+    ]

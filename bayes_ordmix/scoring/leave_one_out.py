@@ -203,7 +203,7 @@ class LeaveOneOut:
             _, free, flat, start = max(map(climb, solutions), key=lambda climbed: climbed[0])
             moved = FreeDraws(start.mode.target.parameterization, free[None])
             if start is best:
-                moved = replace(movable, free=movable.free + (free - best.mode.free))
+                moved = replace(movable, free=movable.free + self.location.follow(free - best.mode.free))
             scores = self._scorer(moved, rows, 1).predict(n_draws)[0]
             return scores, flat and bool(np.isfinite(scores).all())
 
