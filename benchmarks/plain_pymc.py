@@ -31,15 +31,16 @@ def bivariate_cdf(h, k, rho):
     return 0.5 * (normal_cdf(h) + normal_cdf(k)) - owen - 0.5 * (h * k < 0)
 
 
-def pairwise_log_likelihood(data, weights, means, correlations, thresholds):
-    """For complete answers to items of equal length; `thresholds` has a row per item."""
+def pairwise_log_likelihood(data, weights, means, covariances, thresholds):
+    """For complete answers to items of equal length. One matrix for all classes is a correlation matrix."""
     size, (first, second) = int(data.n_categories[0]), np.tril_indices(data.n_items, -1)
     tables = np.zeros((len(first), size, size))
     np.add.at(tables, (np.arange(len(first)), data.codes[:, first], data.codes[:, second]), 1)
-    edges = thresholds - means[..., None]
-    grid = bivariate_cdf(
-        edges[:, first, :, None], edges[:, second, None], correlations[first, second, None, None]
-    )
+    edges, pairs = thresholds.reshape((data.n_items, -1)) - means[..., None], covariances[..., first, second]
+    if covariances.ndim == 3:
+        sds = pt.sqrt(covariances.diagonal(axis1=1, axis2=2))
+        edges, pairs = edges / sds[..., None], pairs / (sds[:, first] * sds[:, second])
+    grid = bivariate_cdf(edges[:, first, :, None], edges[:, second, None], pairs[..., None, None])
     margins = (weights[:, None, None] * normal_cdf(edges)).sum(axis=0)
     cdf = pt.zeros((len(first), size + 1, size + 1))[:, -1, -1].set(1.0)
     cdf = cdf[:, 1:-1, 1:-1].set((weights[:, None, None, None] * grid).sum(axis=0))
@@ -71,13 +72,19 @@ def least_ess_per_cpu_second(
     model = build(data, n_components)
     mode = pm.find_MAP(model=model, progressbar=False, jitter=False, return_inferencedata=True).posterior
     start = {rv.name: mode[rv.name].values[0, 0] for rv in model.free_RVs}
+    return ess_per_cpu_second(model, start, draws, tune, chains)
+
+
+def ess_per_cpu_second(
+    model: pm.Model, start: dict, draws: int = 250, tune: int = 250, chains: int = 2
+) -> float:
     compiled = nutpie.compile_pymc_model(model, initial_points=start, jitter_rvs=set())
     began = time.process_time()
     trace = nutpie.sample(
         compiled, draws=draws, tune=tune, chains=chains, cores=1, seed=1, progress_bar=False
     )
     seconds = time.process_time() - began
-    ess = az.ess(trace, var_names=["weights", "means", "thresholds"])
+    ess = az.ess(trace, var_names=list(start))
     return min(float(own.min()) for own in ess.data_vars.values()) / seconds
 
 

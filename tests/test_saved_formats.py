@@ -15,7 +15,10 @@ FIXTURES = Path(__file__).parent / "fixtures"
 SAVED = runpy.run_path(str(FIXTURES / "saved_files.py"))
 FITS = sorted(FIXTURES.glob("format_*/*.nc"))
 STUDIES = sorted(FIXTURES.glob("format_*/study"))
-pytestmark = pytest.mark.filterwarnings("ignore::bayes_ordmix.ConvergenceWarning")  # some have few draws
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::bayes_ordmix.ConvergenceWarning"),  # some have few draws
+    pytest.mark.filterwarnings("ignore:The model's class weights differ"),
+]
 
 
 def name(path):
@@ -41,7 +44,7 @@ def assert_gives(found, expected):
             assert now[column].dropna().tolist() == wanted, (title, column)
 
 
-@pytest.mark.parametrize(("folder", "count"), [("format_1", 11), ("format_2", 12)])
+@pytest.mark.parametrize(("folder", "count"), [("format_1", 11), ("format_2", 13)])
 def test_no_fixture_is_missing(folder, count):
     kept = {path.stem for path in FITS + STUDIES if path.parent.name == folder}
     assert len(kept) == count and kept == {path.stem for path in FIXTURES.glob(f"{folder}/*.json")}

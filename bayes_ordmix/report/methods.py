@@ -2,6 +2,7 @@
 
 from .. import __version__
 from ..results.choice import Choice
+from ..results.posterior import has_declared
 from ..results.presentation import PresentedFit
 
 _SHARING = {"zero": "fixed at zero", "equal": "equal across classes", "varying": "class-specific"}
@@ -27,23 +28,27 @@ def methods_paragraph(fit: PresentedFit, selection: Choice | None) -> str:
         )
     else:
         sentences.append(f"Latent correlations were {'free' if structure.correlated else _SHARING['zero']}.")
-    if fit.model.three_way:
+    if has_declared(fit.posterior):
+        sentences.append("The model and its priors were written in PyMC.")
+    if "cell_weights" in fit._reported:
+        sentences.append("Class weights differed between persons; reported shares are their averages.")
+    if structure.kronecker:
         sentences.append(
             "Covariances were Kronecker products of an item and an occasion matrix, and thresholds were "
             "constant over occasions."
         )
-        if structure.item_rank:
-            sentences.append(
-                f"Class means had a Tucker2 structure of item rank {structure.item_rank} and occasion rank "
-                f"{structure.occasion_rank}, with {'a' if structure.intercept else 'no'} common intercept."
-            )
+    if fit.model.three_way and structure.item_rank:
+        sentences.append(
+            f"Class means had a Tucker2 structure of item rank {structure.item_rank} and occasion rank "
+            f"{structure.occasion_rank}, with {'a' if structure.intercept else 'no'} common intercept."
+        )
     if "covariate_effects" in fit._reported:
         names = ", ".join(fit.model.coding.levels)
         sentences.append(f"Class membership followed a jointly estimated multinomial logit on {names}.")
     sentences.append(
         "We used the full likelihood of each response pattern."
         if fit.likelihood == "full"
-        else "We used the pairwise likelihood, with a curvature adjustment of the posterior."
+        else "We used the pairwise likelihood, with a curvature adjustment."
     )
     if (data.codes < 0).any():
         how = "at random" if fit.likelihood == "full" else "completely at random"
