@@ -1,6 +1,7 @@
 """A latent mixture's posterior draws, with what is needed to describe them and to classify persons."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -114,9 +115,9 @@ class MixtureFit(Fit):
             draws = draws.assign(means=draws["means"] + np.where(by_cell, np.nan, 0.0))
         kind = "all" if self.settings.method == "nuts" else "stats"
         with np.errstate(invalid="ignore", divide="ignore"):  # fixed quantities have no R-hat
-            return pd.DataFrame(
-                summary(draws[names], kind=kind, ci_prob=ci_prob, ci_kind="eti", round_to="none")
-            )
+            # One at a time: ArviZ mislabels a variable whose dimensions are in another order than others'.
+            options: dict[str, Any] = {"kind": kind, "ci_prob": ci_prob, "ci_kind": "eti", "round_to": "none"}
+            return pd.concat(pd.DataFrame(summary(draws[[name]], **options)) for name in names)
 
     def _scorer(self, codes: np.ndarray, design: np.ndarray, single: bool = False) -> PatternScorer:
         return PatternScorer(

@@ -71,7 +71,8 @@ def test_the_whole_workflow(tmp_path):
     )  # the model's own
     np.testing.assert_allclose(fit.posterior["standardised_means"].mean(OVER), fit.mean_mixture.means)
     assert set(fit.idata.log_prior) == {"weights", "offsets", "cuts"}
-    assert "offsets[item1, 0]" in fit.summary().index
+    offset = fit.posterior["offsets"].sel(item="item2", component=0).mean()
+    assert fit.summary().loc["offsets[item2, 0]", "mean"] == pytest.approx(float(offset))
 
     fit.save(tmp_path / "fit.nc")
     for copy in (bo.load(tmp_path / "fit.nc"), pickle.loads(pickle.dumps(fit))):
