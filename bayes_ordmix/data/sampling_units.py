@@ -29,12 +29,16 @@ class SamplingUnits:
 
     def covariance(self, contributions: np.ndarray) -> np.ndarray:
         """Return the covariance of the sums of contributions (quantities, rows), which are zero."""
-        totals = np.array([np.bincount(self.unit_of_row, own, len(self.copies)) for own in contributions])
+        totals = np.array(
+            [np.bincount(self.unit_of_row, by_row, len(self.copies)) for by_row in contributions]
+        )
         return self.covariance_of_totals(totals)
 
     def covariance_of_totals(self, totals: np.ndarray) -> np.ndarray:
         """Return the same from contributions that are already added up by unit: (quantities, units)."""
-        centres = np.array([np.bincount(self.strata, own) for own in totals]) / np.maximum(self.sizes, 1)
+        centres = np.array([np.bincount(self.strata, by_unit) for by_unit in totals]) / np.maximum(
+            self.sizes, 1
+        )
         centres[:, self.sizes == 1] = 0  # a lone cluster is compared with all the others
         deviations = totals / np.maximum(self.copies, 1) - centres[:, self.strata]
         factors = self.copies * (self.sizes / np.maximum(self.sizes - 1, 1))[self.strata]

@@ -80,6 +80,6 @@ def score_covariance(
 
 
 def information_whitening(target: Target, free: np.ndarray) -> np.ndarray:
-    """Whiten a full likelihood by Fisher's information, for when its Hessian is too dear."""
+    """Whiten a full likelihood by Fisher's information, for when its Hessian is too slow."""
     information = score_covariance(target, free, target.patterns.frequencies, np.random.default_rng(0))
     return inverse_root(information + target.parameterization.prior_precision(free))

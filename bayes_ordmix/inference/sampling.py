@@ -144,7 +144,7 @@ class Nuts:
         while True:
             self.progress.stage("Sampling", len(chains) * (wanted - done))
             taken = thread_map(methodcaller("take", wanted), chains, self.cores)
-            trace = {name: np.array([own[name] for own in taken]) for name in taken[0]}
+            trace = {name: np.array([chain[name] for chain in taken]) for name in taken[0]}
             points, trace["position"] = trace["position"], self.metric.positions(trace["position"])
             draw_seconds = _step_seconds(self.location) * len(chains) * trace["n_steps"].mean()
             self.patience -= draw_seconds * (wanted - done)

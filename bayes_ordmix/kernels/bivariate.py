@@ -11,6 +11,7 @@ from .normal import FAR, LOG_ROOT_TWO_PI, cdf, density, exp, interval, log, mill
 
 # What `corner_grid` holds at each corner, and what `tail_rectangle` returns for a cell.
 CDF, BY_CORRELATION, BY_FIRST, BY_SECOND = range(4)
+_HERMITE, GRID_PLANES = 4, 6  # two more planes are scratch
 MASS, SLOPE, FIRST_LOWER, FIRST_UPPER, SECOND_LOWER, SECOND_UPPER = range(6)
 
 # Gauss-Legendre rules on (0, 1), one after another.
@@ -19,6 +20,7 @@ _STARTS = np.cumsum(_ORDERS) - _ORDERS
 _NODES, _WEIGHTS = (np.hstack([roots_legendre(order) for order in _ORDERS]) + np.array([[1.0], [0.0]])) / 2
 _PANEL = np.array(roots_legendre(WIDTH)) / 2 + np.array([[0.5], [0.0]])
 _EVEN = np.linspace(0.0, 1.0, WIDTH).reshape(1, WIDTH)
+_SERIES_REACH, _SERIES_DIGITS = 0.25, 30.0  # up to a correlation of 0.47, a series is quicker; to 1e-15
 _NEGLIGIBLE = 36.0  # nats below the peak of an integrand
 
 
@@ -34,18 +36,41 @@ def _rule(reach: float) -> int:
 
 
 @inlined
-def _edge_slope(own: Lanes, other: Lanes, rho: Lanes, sd: Lanes, marginal: Lanes, joint: Lanes) -> Lanes:
-    conditional = (other - rho * own) / sd
+def _edge_slope(edge: Lanes, other: Lanes, rho: Lanes, sd: Lanes, marginal: Lanes, joint: Lanes) -> Lanes:
+    conditional = (other - rho * edge) / sd
     tail = joint * sd * mills(absolute(conditional))
     return where_less(conditional, 0.0, tail, marginal - tail)
 
 
 @helper
-def corner_grid(first: np.ndarray, second: np.ndarray, rho: Lanes, grid: np.ndarray) -> None:
-    """Fill `grid` (4, edges, edges) with the CDF and its derivatives; a lane is a pair of variables.
+def _add_series(first: np.ndarray, second: np.ndarray, rho: Lanes, grid: np.ndarray) -> None:
+    """Add the tetrachoric series to the CDF. Its terms are products of Hermite functions of the two edges."""
+    top, power = first.shape[0] - 1, rho
+    for a in range(1, top):
+        store(grid, (_HERMITE, 0, a), load(grid, (BY_FIRST, a, top)))
+        store(grid, (_HERMITE + 1, 0, a), load(grid, (BY_SECOND, top, a)))
+        store(grid, (_HERMITE, 1, a), 0.0)
+        store(grid, (_HERMITE + 1, 1, a), 0.0)
+    for n in range(1, int(_SERIES_DIGITS / -math.log(max(largest(absolute(rho)), 1e-300))) + 2):
+        now, before, scale, back = 1 - n % 2, n % 2, 1.0 / math.sqrt(n), math.sqrt(n - 1.0)
+        for a in range(1, top):
+            factor = load(grid, (_HERMITE, now, a)) * power * (1.0 / n)
+            for b in range(1, top):
+                add_to(grid, (CDF, a, b), factor * load(grid, (_HERMITE + 1, now, b)))
+        for plane, edges in ((_HERMITE, first), (_HERMITE + 1, second)):
+            for a in range(1, top):
+                raised = load(edges, a) * load(grid, (plane, now, a)) - back * load(grid, (plane, before, a))
+                store(grid, (plane, before, a), raised * scale)
+        power *= rho
 
-    The CDF is Plackett's integral over the correlation r = 2t / (1 + t²), a substitution that removes
-    the square root and needs no trigonometry. Row and column 0, at minus infinity, are left at zero.
+
+@helper
+def corner_grid(first: np.ndarray, second: np.ndarray, rho: Lanes, grid: np.ndarray) -> None:
+    """Fill `grid` (planes, edges, edges) with the CDF and its derivatives; a lane is a pair of variables.
+
+    Unless weak correlations allow a series, the CDF is Plackett's integral over the correlation
+    r = 2t / (1 + t²), a substitution that removes the square root and needs no trigonometry. Row and
+    column 0, at minus infinity, are left at zero.
     """
     top = first.shape[0] - 1
     sd = sqrt((1.0 - rho) * (1.0 + rho))
@@ -67,7 +92,8 @@ def corner_grid(first: np.ndarray, second: np.ndarray, rho: Lanes, grid: np.ndar
 
     reach = rho / (1.0 + sd)
     widest = largest(absolute(reach))
-    if widest == 0.0:
+    if widest < _SERIES_REACH:
+        _add_series(first, second, rho, grid)
         return
     rule = _rule(widest)
     for node in range(_STARTS[rule], _STARTS[rule] + _ORDERS[rule]):

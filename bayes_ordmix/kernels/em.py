@@ -61,17 +61,17 @@ def _natural_parameters(
     n_components, n_variables = means.shape
     coefficients = np.empty((n_components, 1 + n_variables + len(pairs)))
     for k in range(n_components):
-        own = k if len(precisions) > 1 else 0
+        matrix = k if len(precisions) > 1 else 0
         coefficients[k, 0] = log_peaks[k]
         for a in range(n_variables):
             slope = 0.0
             for b in range(n_variables):
-                slope += precisions[own, a, b] * means[k, b]
+                slope += precisions[matrix, a, b] * means[k, b]
             coefficients[k, 1 + a] = slope
             coefficients[k, 0] -= 0.5 * slope * means[k, a]
         for pair in range(len(pairs)):
             a, b = pairs[pair, 0], pairs[pair, 1]
-            coefficients[k, 1 + n_variables + pair] = precisions[own, a, b] * (-0.5 if a == b else -1.0)
+            coefficients[k, 1 + n_variables + pair] = precisions[matrix, a, b] * (-0.5 if a == b else -1.0)
     return coefficients
 
 
@@ -157,12 +157,12 @@ def _expect(
             sum_gaps(rows, block, spreads, fills, shares, sums, products)
 
     log_likelihood = total(log_likelihoods)
-    for own in range(n_matrices):
+    for matrix in range(n_matrices):
         for a in range(n_variables):
             for b in range(a + 1):
                 pooled = 0.0 if len(pairs) else rows.gram[a, b]
-                log_likelihood -= precisions[own, a, b] * pooled * (0.5 if a == b else 1.0)
-                products[own, a, b] += products[own, b, a] + pooled
+                log_likelihood -= precisions[matrix, a, b] * pooled * (0.5 if a == b else 1.0)
+                products[matrix, a, b] += products[matrix, b, a] + pooled
     for k in range(n_components):
         sizes[k] = total(load(lanes, k * n_features))
         for a in range(n_variables):

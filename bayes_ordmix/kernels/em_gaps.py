@@ -68,19 +68,19 @@ def condition(
         same = row > 0 and first - starts[row - 1] == n_gaps
         for i in range(first, first + n_gaps):
             same = same and gaps[i] == gaps[i - n_gaps]
-        for own in range(len(precisions) if n_gaps else 0):
+        for matrix in range(len(precisions) if n_gaps else 0):
             for i in range(n_gaps):
                 for j in range(n_gaps):
-                    spreads[lane, own, i, j] = (
-                        spreads[last, own, i, j]
+                    spreads[lane, matrix, i, j] = (
+                        spreads[last, matrix, i, j]
                         if same
-                        else precisions[own, gaps[first + i], gaps[first + j]]
+                        else precisions[matrix, gaps[first + i], gaps[first + j]]
                     )
             if same:
-                log_volumes[lane, own] = log_volumes[last, own]
+                log_volumes[lane, matrix] = log_volumes[last, matrix]
             else:
-                log_determinant = invert(spreads[lane, own], n_gaps, no_floors, lifts)
-                log_volumes[lane, own] = n_gaps * LOG_ROOT_TWO_PI - 0.5 * log_determinant
+                log_determinant = invert(spreads[lane, matrix], n_gaps, no_floors, lifts)
+                log_volumes[lane, matrix] = n_gaps * LOG_ROOT_TWO_PI - 0.5 * log_determinant
 
 
 @allocating_helper
@@ -101,17 +101,17 @@ def integrate_gaps(
         first = starts[block * WIDTH + lane]
         n_gaps = starts[block * WIDTH + lane + 1] - first
         for k in range(len(coefficients) if n_gaps else 0):
-            own = k if len(precisions) > 1 else 0
-            for i in range(n_gaps if own == k else 0):
+            matrix = k if len(precisions) > 1 else 0
+            for i in range(n_gaps if matrix == k else 0):
                 pull = 0.0
                 for b in range(blocks.shape[1]):
-                    pull += precisions[own, gaps[first + i], b] * blocks[block, b, lane]
+                    pull += precisions[matrix, gaps[first + i], b] * blocks[block, b, lane]
                 pulls[i] = pull
-            gain = log_volumes[lane, own]
+            gain = log_volumes[lane, matrix]
             for i in range(n_gaps):
                 fill = 0.0
                 for j in range(n_gaps):
-                    fill += spreads[lane, own, i, j] * (coefficients[k, 1 + gaps[first + j]] - pulls[j])
+                    fill += spreads[lane, matrix, i, j] * (coefficients[k, 1 + gaps[first + j]] - pulls[j])
                 fills[lane, k, i] = fill
                 gain += 0.5 * fill * (coefficients[k, 1 + gaps[first + i]] - pulls[i])
             logits[k, lane] += gain
@@ -135,15 +135,15 @@ def sum_gaps(
         for i in range(n_gaps):
             a, weighted_fill = gaps[first + i], 0.0
             for k in range(len(sums)):
-                own = k if len(crosses) > 1 else 0
+                matrix = k if len(crosses) > 1 else 0
                 share, fill = shares[k, lane], fills[lane, k, i]
                 sums[k, a] += share * fill
                 weighted_fill += share * fill
                 for j in range(i):
-                    moment = fill * fills[lane, k, j] + spreads[lane, own, i, j]
-                    crosses[own, a, gaps[first + j]] += share * moment
-                crosses[own, a, a] += 0.5 * share * (fill * fill + spreads[lane, own, i, i])
+                    moment = fill * fills[lane, k, j] + spreads[lane, matrix, i, j]
+                    crosses[matrix, a, gaps[first + j]] += share * moment
+                crosses[matrix, a, a] += 0.5 * share * (fill * fill + spreads[lane, matrix, i, i])
                 if len(crosses) > 1 or k == len(sums) - 1:  # a pooled matrix takes all components at once
                     for b in range(blocks.shape[1]):
-                        crosses[own, a, b] += weighted_fill * blocks[block, b, lane]
+                        crosses[matrix, a, b] += weighted_fill * blocks[block, b, lane]
                     weighted_fill = 0.0

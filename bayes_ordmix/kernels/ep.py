@@ -83,16 +83,16 @@ def cavity(sites: np.ndarray, i: int) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes
 def _load_column(size: int, i: int, sites: np.ndarray, cross: np.ndarray) -> None:
     """Put variable i's current covariances in its column row, adding the updates that are still delayed."""
     delayed = i % _DELAY
-    own = COLUMN + delayed
+    column = COLUMN + delayed
     for j in range(i):
-        store(sites, (own, j), load(cross, pair_index(i, j)))
+        store(sites, (column, j), load(cross, pair_index(i, j)))
     for j in range(i + 1, size):
-        store(sites, (own, j), load(cross, pair_index(j, i)))
+        store(sites, (column, j), load(cross, pair_index(j, i)))
     for earlier in range(delayed):
         scaled = load(sites, (GAIN, i - delayed + earlier)) * load(sites, (COLUMN + earlier, i))
         for j in range(size):
-            add_to(sites, (own, j), scaled * load(sites, (COLUMN + earlier, j)))
-    store(sites, (own, i), load(sites, (VARIANCE, i)))
+            add_to(sites, (column, j), scaled * load(sites, (COLUMN + earlier, j)))
+    store(sites, (column, i), load(sites, (VARIANCE, i)))
 
 
 @inlined

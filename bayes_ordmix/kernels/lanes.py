@@ -42,7 +42,7 @@ class _LanesModel(models.PrimitiveModel):
 
 def _among(*numba_types: Any, otherwise: Any = None) -> Any:
     """Return the first type that is lanes."""
-    return next((own for own in numba_types if isinstance(own, _LanesType)), otherwise)
+    return next((kind for kind in numba_types if isinstance(kind, _LanesType)), otherwise)
 
 
 def _broadcast(context: Any, builder: Any, value: Any, numba_type: Any, lanes: _LanesType) -> Any:

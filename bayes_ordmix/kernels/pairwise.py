@@ -15,6 +15,7 @@ from .bivariate import (
     CDF,
     FIRST_LOWER,
     FIRST_UPPER,
+    GRID_PLANES,
     MASS,
     SECOND_LOWER,
     SECOND_UPPER,
@@ -56,7 +57,7 @@ def _workspaces(edges: np.ndarray, n_cells: int) -> tuple[np.ndarray, ...]:
     n_components, n_edges = edges.shape[0], edges.shape[2]
     return (
         workspace(n_components, 2, n_edges),
-        workspace(4, n_edges, n_edges),
+        workspace(GRID_PLANES, n_edges, n_edges),
         workspace(n_cells, n_cells, n_components, 6),
         workspace(n_cells, n_cells),
         workspace(n_components + 2),
@@ -212,7 +213,7 @@ def by_pattern(
     for block in range(counts.shape[0]):
         _fill_cells(block, counts, pairs, typical, edges, correlations, work)
         for pattern in range(codes.shape[0]):
-            own, row = min(pattern, weights.shape[0] - 1), min(pattern, n_rows - 1)
+            person, row = min(pattern, weights.shape[0] - 1), min(pattern, n_rows - 1)
             product, log_scale = 1.0, 0.0  # sixteen cells of at least 1e-18 cannot underflow
             for lane in range(min(WIDTH, pairs.shape[0] - block * WIDTH)):
                 pair = block * WIDTH + lane
@@ -220,7 +221,7 @@ def by_pattern(
                 a, b = codes[pattern, i], codes[pattern, j]
                 mixed = 0.0
                 for k in range(n_components):
-                    mixed += weights[own, k] * cells[a, b, k, MASS, lane]
+                    mixed += weights[person, k] * cells[a, b, k, MASS, lane]
                 mixed = max(mixed, 1e-18)
                 product *= mixed
                 log_scale += log_scales[a, b, lane]
@@ -228,7 +229,7 @@ def by_pattern(
                     continue
                 (a0, a1), (b0, b1) = _span(a, top), _span(b, top)
                 for k in range(n_components):
-                    ratio = weights[own, k] / mixed
+                    ratio = weights[person, k] / mixed
                     responsibilities[pattern, k] += ratio * cells[a, b, k, MASS, lane]
                     ratio *= frequencies[pattern]
                     correlation_slopes[row, k, pair] += ratio * cells[a, b, k, SLOPE, lane]

@@ -21,11 +21,11 @@ def certainty(fit: PresentedFit, *, ax: Axes | None = None) -> Axes:
     assigned, labels = probabilities.argmax(axis=1), class_names(fit)
     ax = style.canvas(ax, 6, 1.4 + 0.35 * len(labels), labels)
     for k in np.unique(assigned[frequencies > 0]):
-        own, colour = assigned == k, style.series_style(k)["color"]
+        members, colour = assigned == k, style.series_style(k)["color"]
         low, first, median, third, high = np.quantile(
-            probabilities[own, k],
+            probabilities[members, k],
             (0.05, 0.25, 0.5, 0.75, 0.95),
-            weights=frequencies[own],
+            weights=frequencies[members],
             method="inverted_cdf",
         )
         ax.hlines([k, k], [low, first], [high, third], color=colour, linewidth=[1.3, 8])

@@ -18,19 +18,19 @@ def selection(choice: Choice, *, ax: Axes | None = None) -> Axes:
     families = table.groupby(["correlations", "variances"], sort=False)
     ax = style.canvas(ax, 9, 4.2)
     handles, names = [], []
-    for number, (family, own) in enumerate(families):
+    for number, (family, members) in enumerate(families):
         look, places = (
             style.series_style(number),
-            own["n_components"] + style.offsets(len(families), 0.3)[number],
+            members["n_components"] + style.offsets(len(families), 0.3)[number],
         )
-        best = own.groupby("n_components")["elpd_diff"].idxmax()
-        gaps, errors = own["elpd_diff"], own["dse"]
+        best = members.groupby("n_components")["elpd_diff"].idxmax()
+        gaps, errors = members["elpd_diff"], members["dse"]
         ax.vlines(places[best], (gaps - errors)[best], (gaps + errors)[best], color=look["color"])
         handles += ax.plot(places[best], gaps[best], **look)
         ax.plot(places.drop(best), gaps.drop(best), **style.series_style(number, linestyle="none", alpha=0.4))
         names.append("{} correlations, {} variances".format(*family))
-        if own["chosen"].any():
-            chosen = places[own["chosen"]], gaps[own["chosen"]]
+        if members["chosen"].any():
+            chosen = places[members["chosen"]], gaps[members["chosen"]]
     handles += ax.plot(*chosen, "o", markersize=14, color="black", markerfacecolor="none")
     ax.axhline(0, color="0.6", linewidth=0.8, zorder=0)
     ax.set_yscale("symlog", linthresh=_LINEAR_RANGE)

@@ -80,10 +80,10 @@ def trajectories(
     summaries = summarise(_mean_draws(fit, scale)[..., places].mean(axis=2), ci_prob)
     ax = style.canvas(ax, 7, max(3.4, 1 + 0.23 * fit.n_components))
     steps, handles = np.arange(len(occasions)), []
-    for k, (own, shift) in enumerate(zip(summaries, style.offsets(len(summaries), 0.15), strict=True)):
+    for k, (summary, shift) in enumerate(zip(summaries, style.offsets(len(summaries), 0.15), strict=True)):
         look = style.series_style(k)
-        ax.vlines(steps + shift, own[:, 2], own[:, 3], color=look["color"])
-        handles += ax.plot(steps + shift, own[:, 0], **look)
+        ax.vlines(steps + shift, summary[:, 2], summary[:, 3], color=look["color"])
+        handles += ax.plot(steps + shift, summary[:, 0], **look)
     shown = steps[:: -(-len(steps) // 20)]
     names = [style.plain(occasions[step]) for step in shown]
     slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 40 else {}
@@ -97,7 +97,7 @@ def trajectories(
 def response_probabilities(fit: PresentedFit, *, items: Any = None, ax: Axes | None = None) -> Axes:
     """Plot the probability of each answer as stacked bars: a row per item, and a column per class."""
     places, labels = chosen_variables(fit.data, items)
-    means = [own.mean(axis=0) for own in tables.category_probabilities(fit)]
+    means = [draws.mean(axis=0) for draws in tables.category_probabilities(fit)]
     bars, colours = [], []
     for row, place in enumerate(places):
         top, bottom = row - _BAR_HEIGHT / 2, row + _BAR_HEIGHT / 2
@@ -141,7 +141,9 @@ def correlations(
 
 def separation(fit: PresentedFit, *, ci_prob: float = 0.9, ax: Axes | None = None) -> Axes:
     """Plot the share of each item's, and each occasion's, latent variance that lies between classes."""
-    labels = style.item_names(fit.data) + [f"Occasion {style.plain(own)}" for own in fit.data.occasions or []]
+    labels = style.item_names(fit.data) + [
+        f"Occasion {style.plain(when)}" for when in fit.data.occasions or []
+    ]
     ax = style.interval_rows(ax, fit.separation(ci_prob=ci_prob).to_numpy()[None], labels)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlim=(0, None), xlabel=_with_interval("Variance between classes", ci_prob))

@@ -20,7 +20,7 @@ def loadings(fit: PresentedFit, way: str = "item", *, ci_prob: float = 0.9, ax: 
     """Plot the "item" or the "occasion" loadings, with intervals; anchors are exactly 0 or 1."""
     check_choice("way", way, ("item", "occasion"))
     table = fit.loadings(ci_prob=ci_prob)
-    occasions = [style.plain(own) for own in fit.data.occasions or []]
+    occasions = [style.plain(when) for when in fit.data.occasions or []]
     labels = style.item_names(fit.data) if way == "item" else occasions
     values = table.to_numpy()[table.index.get_level_values("way") == way]
     summaries = values.reshape(len(labels), -1, values.shape[1]).swapaxes(0, 1)
@@ -50,8 +50,8 @@ def persons(
     available = positions.columns.tolist()
     if factors is None:
         shown = sorted(np.argsort(-scores[assigned].var(axis=0) / positions.to_numpy().var(axis=0))[:2])
-    elif len(factors) in (1, 2) and all(own in available for own in factors):
-        shown = [available.index(own) for own in factors]
+    elif len(factors) in (1, 2) and all(factor in available for factor in factors):
+        shown = [available.index(factor) for factor in factors]
     else:
         raise InputError(f"factors={factors!r} cannot be plotted. Give a list of one or two of {available}.")
     points, centres, names = positions.to_numpy()[:, shown], scores[:, shown], class_names(fit)

@@ -53,7 +53,7 @@ def item_names(data: OrdinalData) -> list[str]:
     labels = [plain(data.item_labels.get(item) or item) for item in data.items]
     names = [plain(item) for item in data.items]
     numbered = [f"{number}. {name}" for number, name in enumerate(names, 1)]
-    return next(own for own in (labels, names, numbered) if len(set(own)) == len(own))
+    return next(texts for texts in (labels, names, numbered) if len(set(texts)) == len(texts))
 
 
 def variable_names(data: OrdinalData) -> list[str]:
@@ -103,10 +103,10 @@ def interval_rows(
     row_height = max(0.28, 0.075 * len(summaries))
     ax = canvas(ax, 6.5, max(1.2 + row_height * len(labels), 1 + 0.23 * len(series)), labels)
     handles = []
-    for number, (own, shift) in enumerate(zip(summaries, offsets(len(summaries)), strict=True)):
+    for number, (summary, shift) in enumerate(zip(summaries, offsets(len(summaries)), strict=True)):
         style, rows = series_style(number, linestyle="none"), np.arange(len(labels)) + shift
-        ax.hlines(rows, own[:, 2], own[:, 3], color=style["color"], linewidth=1.3)
-        handles += ax.plot(own[:, 0], rows, **style)
+        ax.hlines(rows, summary[:, 2], summary[:, 3], color=style["color"], linewidth=1.3)
+        handles += ax.plot(summary[:, 0], rows, **style)
     label_rows(ax, labels)
     if series:
         side_legend(ax, handles, series)
@@ -120,7 +120,7 @@ def category_colours(count: int) -> np.ndarray:
 
 def category_legend(ax: Axes, scales: Sequence[Sequence[Any]]) -> None:
     """Name the categories if all items share them, and otherwise the ends of the scale."""
-    shared = all(own == scales[0] for own in scales) and len(scales[0]) <= 12
+    shared = all(scale == scales[0] for scale in scales) and len(scales[0]) <= 12
     names = [plain(label) for label in scales[0]] if shared else ["lowest", "middle", "highest"]
     side_legend(ax, [Patch(color=colour) for colour in category_colours(len(names))], names, "Answer")
 

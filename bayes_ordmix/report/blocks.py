@@ -67,11 +67,13 @@ def table(caption: str, frame: pd.DataFrame, digits: int = 2, marked: int | None
     shown, names = frame.iloc[:MOST_ROWS], frame.index.names
     labels = shown.index.to_frame().to_numpy(object)
     rows = [
-        [*map(str, own), *(_cell(value, digits) for value in values)]
-        for own, values in zip(labels, shown.itertuples(index=False), strict=True)
+        [*map(str, label), *(_cell(value, digits) for value in values)]
+        for label, values in zip(labels, shown.itertuples(index=False), strict=True)
     ]
     headings = ["class" if name == "component" else str(name or "") for name in (*names, *frame.columns)]
-    return Table(caption, [own.replace("_", " ") for own in headings], rows, len(names), len(frame), marked)
+    return Table(
+        caption, [heading.replace("_", " ") for heading in headings], rows, len(names), len(frame), marked
+    )
 
 
 def with_intervals(frame: pd.DataFrame, estimate: str = "mean", digits: int = 2) -> pd.Series:

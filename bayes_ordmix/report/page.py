@@ -49,5 +49,5 @@ def _render(fit: PresentedFit, selection: Choice | None, baseline: Fit | None) -
         title=f"Latent Gaussian mixture with {classes(fit.n_components)}",
         fit=fit,
         version=__version__,
-        sections={title: blocks for title, own in contents.items() if (blocks := list(own))},
+        sections={title: blocks for title, section in contents.items() if (blocks := list(section))},
     )

@@ -27,8 +27,8 @@ def labelled(summaries: np.ndarray, **levels: Any) -> pd.DataFrame:
     """Return summaries as a table. Each level's labels broadcast to the shape of the estimates."""
     shape = summaries.shape[:-1]
     labels = {
-        name: np.broadcast_to(np.array(own, dtype=object), shape).ravel().tolist()
-        for name, own in levels.items()
+        name: np.broadcast_to(np.array(level, dtype=object), shape).ravel().tolist()
+        for name, level in levels.items()
     }
     index = pd.DataFrame(labels).set_index(list(levels)).index
     return pd.DataFrame(summaries.reshape(-1, len(COLUMNS)), index, COLUMNS)

@@ -91,7 +91,7 @@ def test_single_precision_agrees_with_double(seed, correlation, size):
         np.testing.assert_allclose(rough, fine, atol=1e-3 * np.abs(fine).max())
 
 
-@pytest.mark.parametrize("rho", [-0.999, -0.8, 0.05, 0.5, 0.93, 0.999])
+@pytest.mark.parametrize("rho", [-0.999, -0.8, -0.46, 0.05, 0.3, 0.5, 0.93, 0.999])
 def test_cells_match_mpmath_far_into_the_tails(rho):
     codes = np.array(list(itertools.product(range(6), repeat=2)))
     at = two_items(rho)
