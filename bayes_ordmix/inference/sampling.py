@@ -28,6 +28,7 @@ DEFAULT_TUNE = 80
 PATIENCE_SECONDS = 900.0  # nominal, over all chains; past it no more draws are added
 _PATIENCE_WITH_RIVALS, _DRAWS_WITH_RIVALS = 60.0, 5000  # chains that pass between modes at all do so early
 _MOST_DRAWS = 30_000
+_WORTH_THREADS = 6e-5  # nominal seconds a gradient; with less, chains only queue for the interpreter
 _PILOT_DRAWS, _METRIC_DRAWS = 150, 2400
 _MOST_RESTARTS = 4
 _WORTHWHILE_CHANGES = (1.4, 2.5)  # of the metric: after the pilot, and later, when more draws would be lost
@@ -143,7 +144,8 @@ class Nuts:
         wanted = min(self.first, _PILOT_DRAWS) if self.restarts_left == _MOST_RESTARTS else self.first
         while True:
             self.progress.stage("Sampling", len(chains) * (wanted - done))
-            taken = thread_map(methodcaller("take", wanted), chains, self.cores)
+            cores = self.cores if self.location.mode.target.engine.seconds > _WORTH_THREADS else 1
+            taken = thread_map(methodcaller("take", wanted), chains, cores)
             trace = {name: np.array([chain[name] for chain in taken]) for name in taken[0]}
             points, trace["position"] = trace["position"], self.metric.positions(trace["position"])
             draw_seconds = _step_seconds(self.location) * len(chains) * trace["n_steps"].mean()

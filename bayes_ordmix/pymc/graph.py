@@ -118,7 +118,7 @@ class Graph(Parameterization):
         points = self.initial + np.vstack([np.zeros(self.size), offsets, -offsets])
         found = self._by_row({"vector": self._vector, "prior": self._prior}, points)
         try:
-            form.mixture(found["vector"][0], self.term.engine.patterns.covariates)
+            form.checked(np.ascontiguousarray(found["vector"][0]))
             if not np.isfinite(found["prior"][0]):
                 raise NoMixtureError("the priors have no finite density")
         except NoMixtureError as error:
@@ -175,7 +175,7 @@ class Graph(Parameterization):
             return (self.add_prior(state, slopes, False)[1] - state.prior_gradient)[None]
         form, jacobian = self._form, self._differences(state.free)[0]
         n_weights, rows = state.mixture.weights.size * form.weight_rows, form.rows_of(state.covariates)
-        by_weight = form.pull_weights(state.vector, rows, slopes.log_weights)
+        by_weight = form.pull_weights(state.vector, state.covariates, slopes, summed=False)
         weights = jacobian[:n_weights].reshape(form.weight_rows, -1, self.size)[rows]
         shared = np.hstack(form.pull_shared(state.mixture, slopes)) @ jacobian[n_weights:]
         return shared + (by_weight[:, None] @ weights)[:, 0]
@@ -195,7 +195,7 @@ class Graph(Parameterization):
 
     def log_prior(self, free: np.ndarray, sampled: bool) -> tuple[float, np.ndarray]:
         vector, prior, gradient = self._run(free, self._no_slopes)
-        self._form.mixture(vector, np.zeros((1, 1)))  # a stretched likelihood does not see this point
+        self._form.checked(vector)  # a stretched likelihood does not see this point
         return float(prior), gradient
 
     def prior_precision(self, free: np.ndarray) -> np.ndarray:

@@ -13,7 +13,14 @@ from ..core.mixture import Mixture, Slopes
 from ..core.parameterization import NoMixtureError
 from ..core.structure import Structure
 from ..data import OrdinalData
+from ..kernels import natural
 from ..kernels.correlation import from_covariances, pull_covariances
+
+_FAULTS = {
+    natural.NOT_FINITE: "a value is not finite",
+    natural.NOT_POSITIVE: "a weight is not positive",
+    natural.NOT_ORDERED: "an item's thresholds are out of order",
+}
 
 
 @dataclass(frozen=True)
@@ -39,30 +46,31 @@ class MixtureVector:
         return list(zip(map(slice, ends, ends[1:]), self.shapes.values(), strict=True))
 
     @cached_property
-    def _cuts(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each item's number of thresholds, and the places of those that have one above them."""
-        n_cuts = self.structure.n_cuts
-        return n_cuts, np.delete(np.arange(n_cuts.sum()), n_cuts.cumsum() - 1)
+    def _n_cuts(self) -> np.ndarray:
+        return self.structure.n_cuts
 
     def split(self, vector: np.ndarray) -> list[np.ndarray]:
         return [vector[place].reshape(shape) for place, shape in self._places]
 
-    def mixture(self, vector: np.ndarray, covariates: np.ndarray) -> Mixture:
-        """Return the mixture. Weights count in proportion, and only the lower triangles are read."""
-        (weights, means, covariances, thresholds), (n_cuts, lower) = self.split(vector), self._cuts
-        sds, pairs, definite = from_covariances(covariances)
-        if not (np.isfinite(vector.sum()) and weights.min() > 0):
-            raise NoMixtureError("a weight is not positive, or a value is not finite")
+    def checked(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the SDs and correlations, if the vector is a mixture. Only the lower triangles are read."""
+        if fault := natural.find_fault(vector, self._places[0][0].stop, self._n_cuts):
+            raise NoMixtureError(_FAULTS[fault])
+        place, shape = self._places[2]
+        sds, pairs, definite = from_covariances(vector[place].reshape(shape))
         if not definite:
             raise NoMixtureError("a covariance matrix is not positive definite")
-        if (thresholds[lower] > thresholds[lower + 1]).any():
-            raise NoMixtureError("an item's thresholds are out of order")
-        shares = weights / weights.sum(axis=1, keepdims=True)
+        return sds, pairs
+
+    def mixture(self, vector: np.ndarray, covariates: np.ndarray) -> Mixture:
+        """Return the mixture. Weights count in proportion."""
+        (sds, pairs), (weights, means, _, thresholds) = self.checked(vector), self.split(vector)
+        shares, logs = natural.log_shares(weights)
         correlations = Dense(pairs if self.structure.correlated else pairs[:, :0])
-        mixture = Mixture(n_cuts, shares[0], means, sds, correlations, thresholds, None, np.log(shares[:1]))
+        mixture = Mixture(self._n_cuts, shares[0], means, sds, correlations, thresholds, None, logs)
         if self.weight_rows > 1:
             mixture.weights, mixture.membership = shares.mean(axis=0), Cells(shares.T)
-            mixture.log_weights = mixture.membership.log_weights(covariates)
+            mixture.log_weights = logs.take(self.rows_of(covariates), axis=0)
         return mixture
 
     def pull_shared(self, mixture: Mixture, slopes: Slopes) -> list[np.ndarray]:
@@ -75,10 +83,14 @@ class MixtureVector:
         )
         return [rows.reshape(len(rows), -1) for rows in by_field]
 
-    def pull_weights(self, vector: np.ndarray, rows: np.ndarray, by_log_weight: np.ndarray) -> np.ndarray:
-        """Return the slopes by these rows of the weights, given those by their log shares."""
-        weights = self.split(vector)[0][rows]
-        return by_log_weight / weights - (by_log_weight.sum(axis=1) / weights.sum(axis=1))[:, None]
+    def pull_weights(
+        self, vector: np.ndarray, covariates: np.ndarray, slopes: Slopes, summed: bool
+    ) -> np.ndarray:
+        """Return the slopes by each pattern's row of the weights, or `summed` by row."""
+        place, shape = self._places[0]
+        return natural.pull_shares(
+            slopes.log_weights, vector[place].reshape(shape), self.rows_of(covariates), summed
+        )
 
     def rows_of(self, covariates: np.ndarray) -> np.ndarray:
         return covariates[:, 0].astype(np.intp) if self.weight_rows > 1 else np.zeros(1, np.intp)
@@ -87,10 +99,7 @@ class MixtureVector:
         self, vector: np.ndarray, covariates: np.ndarray, mixture: Mixture, slopes: Slopes
     ) -> np.ndarray:
         """Return the gradient that one row of slopes implies."""
-        rows = self.rows_of(covariates)
-        by_weight = self.pull_weights(vector, rows, slopes.log_weights)
-        if self.weight_rows > 1:
-            by_weight = np.transpose([np.bincount(rows, column, self.weight_rows) for column in by_weight.T])
+        by_weight = self.pull_weights(vector, covariates, slopes, summed=True)
         return np.concatenate([by_weight.reshape(1, -1), *self.pull_shared(mixture, slopes)], axis=1)[0]
 
 
