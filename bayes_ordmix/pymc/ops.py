@@ -178,7 +178,7 @@ def vectorized(outputs: list[Any], vector: Any, rows: Any) -> list[Any]:
                 node.op, node, *(batched.get(variable, variable) for variable in node.inputs)
             )
             for old, new in zip(node.outputs, getattr(result, "outputs", result), strict=True):
-                lead = [None] * (new.ndim - old.ndim)
+                lead = [None] * (new.type.ndim - old.type.ndim)
                 batched[old] = pt.specify_shape(new, [*lead, *old.type.shape]) if 1 in old.type.shape else new
     found = [batched.get(output, output) for output in outputs]
     return [
