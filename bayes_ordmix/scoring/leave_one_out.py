@@ -135,7 +135,7 @@ class LeaveOneOut:
         n_refits = min(self._affordable_refits, len(high))
         shared = [high[first::n_refits] for first in range(n_refits)]  # neighbours are alike, so go apart
         refitted, n_failed = self._refitted(
-            [Fold(rows, np.ones(len(rows), int)) for rows in shared], _LEAST_DRAWS, 0.0
+            [Fold(rows, np.ones(len(rows), int)) for rows in shared], _LEAST_DRAWS
         )
         in_sample, loo, waic, pareto_k = table
         loo[high] = refitted[high]
@@ -177,7 +177,7 @@ class LeaveOneOut:
         seconds = _CALLS_PER_REFIT * self.location.mode.target.engine.seconds
         return int(np.clip(self.budget.seconds / seconds, 2, self.budget.most_refits))
 
-    def _refitted(self, folds: list[Fold], n_draws: int, reach: float) -> tuple[np.ndarray, int]:
+    def _refitted(self, folds: list[Fold], n_draws: int, reach: float = 0.0) -> tuple[np.ndarray, int]:
         """Find the mode without each fold, and average `n_draws` that move with it; with none, score there.
 
         A refit that could not leave the fit's own solution would keep a class that only a heavy person or a

@@ -17,7 +17,7 @@ from bayes_ordmix.results.posterior import labelled_draws
 
 pytestmark = [pytest.mark.usefixtures("interpreted"), pytest.mark.filterwarnings("error::UserWarning")]
 MODELS = Path(__file__).parents[2] / "models"
-QUICK = {"method": "laplace", "starts": 1, "cores": 1, "random_seed": 0, "progressbar": False}
+QUICK = {"method": "laplace", "starts": 2, "cores": 1, "random_seed": 0, "progressbar": False}
 OVER = ("chain", "draw")
 
 
@@ -193,7 +193,7 @@ def test_three_way_covariances_need_not_be_separable(tmp_path):
 @pytest.mark.parametrize("script", ["latent_gmm.py", "three_way_gmm.py"])
 def test_the_papers_models_beat_the_baseline(script, capsys):
     fits = runpy.run_path(str(MODELS / script))["main"](
-        method="laplace", starts=1, draws=50, progressbar=False
+        method="laplace", starts=2, draws=50, progressbar=False
     )
     np.testing.assert_allclose(next(iter(fits.values())).class_sizes()["mean"], [0.7, 0.3], atol=0.05)
     assert capsys.readouterr().out.splitlines()[-1].startswith("EM + BIC")

@@ -117,7 +117,7 @@ def test_pm_sample_reproduces_fit(small):
         np.testing.assert_allclose(theirs.std(over), ours[name].std(over), rtol=0.2)
 
 
-def test_pymc_sampler_on_two_cores_and_find_map_stay_at_the_mode(small):
+def test_pymc_sampler_on_two_cores_and_find_map_stay_at_the_mode(interpreted, small):
     graph = small.pymc_model
     options = {"chains": 2, "cores": 2, "progressbar": False, "compute_convergence_checks": False}
     idata = pm.sample(100, tune=100, model=graph, nuts_sampler="pymc", random_seed=1, **options)
