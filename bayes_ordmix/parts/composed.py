@@ -17,14 +17,6 @@ from .thresholds import Thresholds
 _STEP = 1e-4
 
 
-def _entries(matrix: np.ndarray | int) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """The rows, columns and values of a matrix's non-zero entries, and its number of rows."""
-    if isinstance(matrix, int):
-        return np.arange(matrix), np.arange(matrix), np.ones(matrix), matrix
-    rows, columns = np.nonzero(matrix)
-    return rows, columns, matrix[rows, columns], len(matrix)
-
-
 def _slices(sizes: list[int]) -> list[slice]:
     ends = np.cumsum([0, *sizes]).tolist()
     return list(map(slice, ends, ends[1:]))
@@ -54,10 +46,8 @@ class Composed(Parameterization):
         self._offset = self._joined({name: array for part in parts for name, array in part.offsets.items()})
         links = []
         for block, place in zip(self.blocks, self.places, strict=True):
-            left, right = _entries(block.left), _entries(block.right)
-            targets = self._arrays[block.target].start + left[0][:, None] * right[3] + right[0]
-            sources = place.start + left[1][:, None] * block.shape[1] + right[1]
-            links.append((targets.ravel(), sources.ravel(), np.outer(left[2], right[2]).ravel()))
+            targets, sources, factors = block.links()
+            links.append((self._arrays[block.target].start + targets, place.start + sources, factors))
         targets, sources, self._factors = map(np.concatenate, zip(*links, strict=True))
         self._links = np.array([targets, sources], np.uint64)
 

@@ -31,6 +31,20 @@ class Block(NamedTuple):
     def size(self) -> int:
         return prod(self.shape)
 
+    def links(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the same map as sparse entries: places in the flat array, in the flat block, and factors."""
+        left, right = _entries(self.left), _entries(self.right)
+        targets, sources = left[0][:, None] * right[3] + right[0], left[1][:, None] * self.shape[1] + right[1]
+        return targets.ravel(), sources.ravel(), np.outer(left[2], right[2]).ravel()
+
+
+def _entries(matrix: np.ndarray | int) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """The rows, columns and values of a matrix's non-zero entries, and its number of rows."""
+    if isinstance(matrix, int):
+        return np.arange(matrix), np.arange(matrix), np.ones(matrix), matrix
+    rows, columns = np.nonzero(matrix)
+    return rows, columns, matrix[rows, columns], len(matrix)
+
 
 def contrasts(size: int) -> np.ndarray:
     """Return orthonormal columns that each sum to zero."""

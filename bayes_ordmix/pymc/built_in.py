@@ -105,12 +105,9 @@ def _expressed(model: Model, parameters: Composed, normals: list[Any], threshold
         name: pt.as_tensor(offset) for name, offset in parameters.expand(np.zeros(parameters.size)).items()
     }
     for block, normal in zip(parameters.blocks, normals, strict=False):
-        left = block.left @ normal
-        added, shape = (
-            left if isinstance(block.right, int) else left @ block.right.T,
-            arrays[block.target].type.shape,
-        )
-        arrays[block.target] = pt.specify_shape(arrays[block.target] + added.reshape(shape), shape)
+        (targets, sources, factors), array = block.links(), arrays[block.target]
+        added = array.ravel()[targets].inc(factors * normal.ravel()[sources])
+        arrays[block.target] = added.reshape(array.type.shape)
     mixture, symbols = Mixture(parameters.structure.n_cuts), _Symbols(model.coding.design(model.data.other))
     for part in (*parameters.parts, parameters.thresholds):
         part.express(arrays | {"ordered_thresholds": thresholds}, mixture, symbols)

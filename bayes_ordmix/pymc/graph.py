@@ -11,7 +11,7 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.pytensorf import compile as compile_graph
 from pymc.pytensorf import rewrite_pregrad
-from pytensor.compile import SharedVariable
+from pytensor.compile import SharedVariable, get_mode
 from pytensor.graph import graph_replace
 from pytensor.graph.traversal import graph_inputs
 
@@ -152,7 +152,8 @@ class Graph(Parameterization):
         except (NotImplementedError, pytensor.gradient.NullTypeGradError) as error:
             raise InputError(f"This model has no gradient: {error}") from error
         outputs = [self._vector, self._prior, gradient]
-        return compile_graph([self._free, slopes], outputs, mode=self._mode, trust_input=True)
+        mode = get_mode(self._mode).excluding("fuse_indexed_into_elemwise")  # it fails on arrays of one value
+        return compile_graph([self._free, slopes], outputs, mode=mode, trust_input=True)
 
     def _run(self, free: np.ndarray, slopes: np.ndarray) -> list[np.ndarray]:
         """Return the potential's vector, the log prior, and its gradient plus what the slopes imply."""

@@ -43,8 +43,9 @@ def test_a_built_in_graph_gives_the_built_in_fit(ways, likelihood):
     else:
         data = bo.simulate.three_way_mixture(3000, 3, 2, 4, 2, 1, 1, weights=[7, 3], random_seed=1).data
         model = bo.ThreeWayGMM(data, 2, item_rank=1, occasion_rank=1, **family)
-    ours, custom = model.fit(**QUICK), bo.from_pymc(model.pymc_model)
-    theirs = custom.fit(**QUICK)
+    search = QUICK | {"starts": 2 if ways == 2 else None}  # the panel has a second, far lower mode
+    ours, custom = model.fit(**search), bo.from_pymc(model.pymc_model)
+    theirs = custom.fit(**search)
     assert (custom.structure.correlations, custom.structure.variances) == ("equal", "equal")
     assert not any(name.startswith("standardised") for name in theirs.posterior)
     for name, draws in ours.posterior.items():
@@ -53,6 +54,16 @@ def test_a_built_in_graph_gives_the_built_in_fit(ways, likelihood):
         assert abs(theirs.posterior[name].std(OVER) / sds - 1).max() < 0.2, name
     assert theirs.loo().elpd == pytest.approx(ours.loo().elpd, abs=2)
     assert theirs.tables().keys() == ours.tables().keys()
+
+
+def test_numbas_rewrites_take_a_graph_with_blocks_of_one_value():
+    """Linking finds such faults, and needs no compiling."""
+    data = bo.simulate.three_way_mixture(500, 3, 2, 4, 2, 1, 1, random_seed=2).data
+    graph = bo.from_pymc(
+        bo.ThreeWayGMM(data, 2, variances="equal", correlations="equal").pymc_model
+    ).parameterization
+    with pytensor.config.change_flags(mode="NUMBA"):
+        assert len(graph._compiled.maker.fgraph.outputs) == 3
 
 
 def test_the_whole_workflow(tmp_path):
