@@ -24,7 +24,7 @@ def build(data: bo.OrdinalData, n_components: int, potential=blocks.pairwise_pot
 
 def example_data() -> bo.OrdinalData:
     return bo.simulate.ordinal_mixture(
-        5000, n_items=5, n_components=2, kl=8, weights=[7, 3], correlation=0.3, skew=0.3, random_seed=1
+        20_000, n_items=5, n_components=2, kl=8, weights=[7, 3], correlation=0.3, skew=0.3, random_seed=1
     ).data
 
 
