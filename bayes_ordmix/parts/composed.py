@@ -9,17 +9,13 @@ from ..core.mixture import Mixture, Slopes
 from ..core.parameterization import Moments, Parameterization
 from ..core.patterns import NO_COVARIATES, Patterns
 from ..core.structure import Structure
+from ..core.vectors import slices
 from ..kernels.linear import gather, spread
 from ..kernels.normal import LOG_ROOT_TWO_PI
 from .part import Arrays, Part
 from .thresholds import Thresholds
 
 _STEP = 1e-4
-
-
-def _slices(sizes: list[int]) -> list[slice]:
-    ends = np.cumsum([0, *sizes]).tolist()
-    return list(map(slice, ends, ends[1:]))
 
 
 class Composed(Parameterization):
@@ -36,12 +32,12 @@ class Composed(Parameterization):
         self.charted = any(part.charted for part in parts)
         self.blocks = [block for part in every for block in part.blocks if block.size]
         sizes = [block.size for block in self.blocks]
-        self.size, self.places = sum(sizes), _slices(sizes)
+        self.size, self.places = sum(sizes), slices(sizes)
         self.precision = np.repeat([block.scale**-2.0 for block in self.blocks], sizes)
 
         self._shapes = {name: shape for part in every for name, shape in part.shapes.items()}
-        self._arrays = dict(zip(self._shapes, _slices(list(map(prod, self._shapes.values()))), strict=True))
-        *values, self._probits = _slices([sum(map(prod, part.shapes.values())) for part in every])
+        self._arrays = dict(zip(self._shapes, slices(map(prod, self._shapes.values())), strict=True))
+        *values, self._probits = slices([sum(map(prod, part.shapes.values())) for part in every])
         self._steps = list(zip(parts, values, strict=True))
         self._offset = self._joined({name: array for part in parts for name, array in part.offsets.items()})
         links = []

@@ -1,5 +1,6 @@
 """The classes' latent means: free, or with a Tucker2 structure over items and occasions."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ..core.mixture import Mixture, Slopes
 from ..core.parameterization import Moments
 from ..core.structure import Structure
+from ..core.vectors import slices
 from .part import Arrays, Block, Part, Symbols, contrasts
 from .priors import Priors
 
@@ -59,10 +61,8 @@ class TuckerMeans(Part):
             "occasion_loadings": (n_occasions, ranks[1]),
             "intercept": (n_occasions, n_items),
         }
-        ends = np.cumsum([0, *map(np.prod, self.shapes.values())]).tolist()
-        self._places = [
-            (name, slice(*ends[n : n + 2]), self.shapes[name]) for n, name in enumerate(self.shapes)
-        ]
+        places = slices(map(prod, self.shapes.values()))
+        self._places = list(zip(self.shapes, places, self.shapes.values(), strict=True))
         scored = contrasts(n_components) if structure.intercept else np.eye(n_components)
         scale = priors.means * (structure.n_variables / max(ranks[0] * ranks[1], 1)) ** 0.5
         self.blocks, self._bases = [Block("mean_contrasts", "core", scored, ranks[0] * ranks[1], scale)], {}

@@ -7,6 +7,7 @@ kernels are not compiled again, and no data enter the graph or the key of its ca
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -19,6 +20,8 @@ from pytensor.graph import Apply, Op, Variable
 from pytensor.graph.replace import _vectorize_node
 from pytensor.graph.traversal import toposort
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
+
+from ..core.vectors import slices
 
 _ROUTINES: "WeakValueDictionary[int, _Routine]" = WeakValueDictionary()
 
@@ -162,8 +165,8 @@ def join(tensors: Sequence[Any]) -> Any:
 
 def split(vector: Any, shapes: Sequence[tuple[int, ...]]) -> list[Any]:
     """Undo `join`, for an array or a tensor."""
-    ends = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes)]).tolist()
-    return [vector[ends[n] : ends[n + 1]].reshape(shape) for n, shape in enumerate(shapes)]
+    places = slices(map(prod, shapes))
+    return [vector[place].reshape(shape) for place, shape in zip(places, shapes, strict=True)]
 
 
 def vectorized(outputs: list[Any], vector: Any, rows: Any) -> list[Any]:

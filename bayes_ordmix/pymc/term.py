@@ -12,6 +12,7 @@ from ..core.membership import Cells
 from ..core.mixture import Mixture, Slopes
 from ..core.parameterization import NoMixtureError
 from ..core.structure import Structure
+from ..core.vectors import slices
 from ..data import OrdinalData
 from ..kernels import natural
 from ..kernels.correlation import from_covariances, pull_covariances
@@ -42,8 +43,7 @@ class MixtureVector:
 
     @cached_property
     def _places(self) -> list[tuple[slice, tuple[int, ...]]]:
-        ends = np.cumsum([0, *map(prod, self.shapes.values())]).tolist()
-        return list(zip(map(slice, ends, ends[1:]), self.shapes.values(), strict=True))
+        return list(zip(slices(map(prod, self.shapes.values())), self.shapes.values(), strict=True))
 
     @cached_property
     def _n_cuts(self) -> np.ndarray:
