@@ -54,6 +54,10 @@ class Dense(NamedTuple):
         """Turn rows of slopes by `flat` into slopes by the fields."""
         return Dense(by_pair if self.pairs.size else by_pair[..., :0])
 
+    @property
+    def items(self) -> np.ndarray:
+        return self.pairs
+
     def least_eigenvalue(self) -> float:
         return least_eigenvalue(self.pairs)
 
@@ -81,4 +85,39 @@ class Kronecker(NamedTuple):
         return min(map(least_eigenvalue, self))
 
 
-type Correlations = Dense | Kronecker
+class Factored(NamedTuple):
+    """Items that correlate through a few factors and, as in `Kronecker`, over any occasions.
+
+    Attributes
+    ----------
+    loadings : ndarray of shape (K, items, factors)
+        Standardised, on independent factors.
+    occasions : ndarray of shape (K, pairs)
+    roots : ndarray of shape (K, factors, factors)
+        Of the covariances of the factors that the classes share. No likelihood reads them.
+    """
+
+    loadings: np.ndarray
+    occasions: np.ndarray
+    roots: np.ndarray
+
+    @property
+    def items(self) -> np.ndarray:
+        rows, columns = np.tril_indices(self.loadings.shape[-2], -1)
+        return (self.loadings @ self.loadings.mT)[..., rows, columns]
+
+    def flat(self) -> np.ndarray:
+        return from_kronecker(np.ascontiguousarray(self.items), self.occasions)
+
+    def pull(self, by_pair: np.ndarray) -> "Factored":
+        by_item, by_occasion = pull_kronecker(by_pair, np.ascontiguousarray(self.items), self.occasions)
+        size = self.loadings.shape[1]
+        by_loading = (as_matrices(by_item, size) - np.eye(size)) @ self.loadings
+        return Factored(by_loading, by_occasion, np.zeros(0))
+
+    def least_eigenvalue(self) -> float:
+        """Or the least unique variance, which bounds that of the items."""
+        return min(1 - float((self.loadings**2).sum(axis=-1).max()), least_eigenvalue(self.occasions))
+
+
+type Correlations = Dense | Kronecker | Factored

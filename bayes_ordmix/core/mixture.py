@@ -23,13 +23,15 @@ class Mixture:
         The number of thresholds of each item. Items recur on each occasion.
     weights : ndarray of shape (K,)
     means, sds : ndarray of shape (K, variables)
-    correlations : Dense or Kronecker
+    correlations : Dense, Kronecker or Factored
     thresholds : ndarray
         Item after item.
     membership : Logit, Cells or None
         How the weights differ between persons, if they do.
     log_weights : ndarray of shape (1 or patterns, K)
         Those of the persons at hand. Draws have none until `at` gives them.
+    style : ndarray of shape (2,), or None
+        The stretch and the shift of a response style, as `kernels.style` defines them.
     """
 
     n_cuts: np.ndarray
@@ -40,6 +42,7 @@ class Mixture:
     thresholds: np.ndarray = _UNSET
     membership: Membership | None = None
     log_weights: np.ndarray = _UNSET
+    style: np.ndarray | None = None
 
     @staticmethod
     def stack(mixtures: Sequence["Mixture"]) -> "Mixture":
@@ -65,14 +68,14 @@ class Mixture:
 
     def permuted(self, order: np.ndarray) -> "Mixture":
         """Return one mixture with its classes in this order."""
-        mixture = _combined([self], lambda by_class: by_class[order], self.thresholds)
+        mixture = _combined([self], lambda by_class: by_class[order], by_class=True)
         mixture.log_weights = np.ascontiguousarray(self.log_weights[:, order])
         return mixture
 
     def by_weight(self) -> tuple["Mixture", np.ndarray]:
         """Return the draws with their classes in order of falling mean weight, and that order."""
         order = np.argsort(-self.weights.mean(axis=0), kind="stable")
-        return _combined([self], lambda draws: draws.take(order, axis=1), self.thresholds), order
+        return _combined([self], lambda draws: draws.take(order, axis=1), by_class=True), order
 
     def covariances(self) -> np.ndarray:
         """Return one mixture's covariances, as (K, variables, variables)."""
@@ -96,10 +99,8 @@ class Mixture:
         return replace(self, means=means / scales, sds=self.sds / scales, thresholds=thresholds), shift
 
 
-def _combined(
-    mixtures: Sequence[Mixture], combine: Callable[..., np.ndarray], thresholds: np.ndarray | None = None
-) -> Mixture:
-    """Combine the mixtures' arrays field by field. The thresholds, which classes share, may be given."""
+def _combined(mixtures: Sequence[Mixture], combine: Callable[..., np.ndarray], by_class: bool = False) -> Mixture:
+    """Combine the mixtures' arrays field by field: all, or those `by_class`, keeping the first's others."""
 
     def field(name: str) -> Any:
         values = [getattr(mixture, name) for mixture in mixtures]
@@ -107,9 +108,9 @@ def _combined(
             return type(values[0])(*map(combine, *values))
         return None if values[0] is None else combine(*values)
 
-    by_class = map(field, ("weights", "means", "sds", "correlations"))
-    shared = field("thresholds") if thresholds is None else thresholds
-    return Mixture(mixtures[0].n_cuts, *by_class, shared, field("membership"))  # type: ignore[call-arg]
+    first, classes = mixtures[0], map(field, ("weights", "means", "sds", "correlations"))
+    thresholds, style = (first.thresholds, first.style) if by_class else map(field, ("thresholds", "style"))
+    return Mixture(first.n_cuts, *classes, thresholds, field("membership"), _UNSET, style)  # type: ignore[call-arg]
 
 
 @dataclass(slots=True)
@@ -124,6 +125,7 @@ class Slopes:
     log_sds: np.ndarray
     thresholds: np.ndarray
     correlations: Correlations
+    style: np.ndarray = _UNSET
     logits: np.ndarray = _UNSET  # by the logarithms of `weights`, on which thresholds may depend
 
     @classmethod
@@ -132,4 +134,4 @@ class Slopes:
         fields, cuts = np.zeros((2, 1, *mixture.means.shape)), np.zeros((1, len(mixture.thresholds)))
         if (pairs := mixture.correlations) is not _UNSET:
             pairs = type(pairs)(*(np.zeros((1, *field.shape)) for field in pairs))
-        return cls(np.zeros(mixture.log_weights.shape), fields[0], fields[1], cuts, pairs)
+        return cls(np.zeros(mixture.log_weights.shape), fields[0], fields[1], cuts, pairs, np.zeros((1, 2)))

@@ -85,6 +85,10 @@ class Parameterization(ABC):
     def adopted(self, other: Self, free: np.ndarray, order: np.ndarray, patterns: Patterns) -> np.ndarray:
         """Return, in these coordinates, a point of the other's with its classes in this order."""
 
+    def permuted(self, free: np.ndarray, order: np.ndarray, patterns: Patterns) -> np.ndarray:
+        """Return a point with its classes in this order; if the model is `symmetric`, by a linear map."""
+        return self.adopted(self, free, order, patterns)
+
     @abstractmethod
     def prior_terms(self, draws: np.ndarray) -> dict[str, np.ndarray]:
         """Return each declared prior's log density at each row."""

@@ -6,12 +6,13 @@ from math import prod
 import numpy as np
 
 from ..errors import NotIdentifiedError
+from ..kernels.style import NODES
 from ..limits import MAX_COMPONENTS
 from ..options import check_choice, check_count
 
 CORRELATIONS = ("zero", "equal", "varying")
 VARIANCES = ("equal", "varying")
-_MOST_FOR_DIAGONAL_MATRICES = 50  # variables
+_MOST_FOR_MATRICES = 50  # variables
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Structure:
     intercept: bool = True
     unasked: tuple[int, ...] = ()  # the variables that nobody answered
     separable: bool = True  # over items and occasions, as a Kronecker product
+    n_factors: int = 0  # with none, any correlations are free
+    scales: tuple[tuple[int, ...], ...] = ()  # each factor's items, unless every item loads on all
+    styled: bool = False
 
     def __post_init__(self) -> None:
         check_count("n_components", self.n_components, most=MAX_COMPONENTS)
@@ -45,6 +49,11 @@ class Structure:
     @property
     def n_cuts(self) -> np.ndarray:
         return np.array(self.n_categories) - 1
+
+    @property
+    def n_boxes(self) -> int:
+        """The Gaussians that a likelihood sums over: each class, at each node of a style."""
+        return self.n_components * (len(NODES) if self.styled else 1)
 
     @property
     def kronecker(self) -> bool:
@@ -82,13 +91,16 @@ class Structure:
 
     @property
     def variances_only(self) -> bool:
-        """Whether draws hold the items' variances in place of large matrices that are otherwise zero."""
-        return not self.correlated and self.n_variables > _MOST_FOR_DIAGONAL_MATRICES
+        """Whether draws hold the items' variances in place of large matrices that say no more."""
+        implied = not self.correlated or (self.n_factors > 0 and self.n_occasions == 1)
+        return implied and self.n_variables > _MOST_FOR_MATRICES
 
     @property
     def values_per_draw(self) -> int:
         """Roughly how many numbers a draw takes to store."""
-        per_variable = 2 + max(self.n_categories) if self.variances_only else self.n_variables
+        per_variable = self.n_variables
+        if self.variances_only:
+            per_variable = 2 + max(self.n_categories) + self.n_factors
         return self.n_components * self.n_variables * per_variable
 
 

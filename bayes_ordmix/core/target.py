@@ -88,8 +88,10 @@ class Target:
     def pattern_gradients(self, free: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """Yield runs of patterns, with the gradient of each one's own raw term."""
         structure, n_patterns = self.structure, len(self.patterns.codes)
-        by_variable = max(structure.n_categories) + structure.correlated * structure.n_variables / 2
-        width = max(structure.n_components * structure.n_variables * by_variable, len(free))
+        by_variable = structure.correlated * structure.n_variables / 2
+        if structure.n_factors and not (structure.kronecker or self.engine.composite):
+            by_variable = structure.n_factors
+        width = max(structure.n_boxes * structure.n_variables * (by_variable + max(structure.n_categories)), len(free))
         step = max(_LEAST_CHUNK, int(_CHUNK_VALUES / width))
         for start in range(0, n_patterns, step):
             rows = slice(start, start + step)

@@ -1,8 +1,9 @@
 """What all engines do around their kernel."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,9 +11,13 @@ from ..core.engine import Engine
 from ..core.mixture import Mixture, Slopes
 from ..core.patterns import Patterns
 from ..core.structure import Structure
-from .standard import Standard
+from ..kernels.lanes import SINGLE_WIDTH
+from ..parallel import thread_map
+from .standard import Standard, by_class
 
 CALL_SECONDS = 2e-5
+_WORTH_THREADS = 0.05  # nominal seconds
+_TASKS = 8
 
 
 @dataclass
@@ -21,6 +26,7 @@ class KernelEngine(Engine):
 
     patterns: Patterns
     structure: Structure
+    cores: int | None = 1
 
     @abstractmethod
     def _run(self, at: Standard, frequencies: np.ndarray, out: Standard) -> np.ndarray:
@@ -52,7 +58,31 @@ class KernelEngine(Engine):
 
     def classify(self, mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
         values, out = self.evaluate(self._standard(mixture), 0)
-        return values, out.log_weights
+        return values, by_class(mixture, out.log_weights)
+
+    def styles(self, mixture: Mixture) -> np.ndarray:
+        """Return each pattern's probability of each node of the mixture's response style."""
+        shares = self.evaluate(self._standard(mixture), 0)[1].log_weights
+        return shares.reshape(len(shares), len(mixture.weights), -1).sum(axis=1)
+
+    def _in_runs(self, kernel: Callable[..., None], at: Standard, frequencies: np.ndarray, out: Standard, *rest: Any) -> np.ndarray:
+        """Call a kernel of whole patterns. A slow call is split over threads, alike for any number of them."""
+        codes, values = self.patterns.codes, np.empty(len(frequencies))
+        if len(out.edges) > 1 or self.seconds < _WORTH_THREADS:
+            kernel(codes, frequencies, *at, *rest, values, *out)
+            return values
+
+        def run(rows: slice) -> Standard:
+            part = at.zeros(0, len(out.edges))._replace(log_weights=out.log_weights[rows])
+            log_weights = at.log_weights[rows] if len(at.log_weights) > 1 else at.log_weights
+            kernel(codes[rows], frequencies[rows], log_weights, *at[1:], *rest, values[rows], *part)
+            return part
+
+        step = -(-len(values) // (_TASKS * SINGLE_WIDTH)) * SINGLE_WIDTH
+        for part in thread_map(run, [slice(n, n + step) for n in range(0, len(values), step)], self.cores):
+            out.edges[:] += part.edges
+            out.correlations[:] += part.correlations
+        return values
 
     def on(self, patterns: Patterns) -> Self:
         return replace(self, patterns=patterns)

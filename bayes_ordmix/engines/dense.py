@@ -9,63 +9,40 @@ import numpy as np
 from ..core.engine import Correction, Engine
 from ..core.mixture import Mixture, Slopes
 from ..kernels import ep
-from ..kernels.lanes import SINGLE_WIDTH
-from ..parallel import thread_map
 from .base import CALL_SECONDS, KernelEngine
 from .boxes import accurate_slopes, corrected_log_probabilities
-from .standard import Standard
-
-_WORTH_THREADS = 0.05  # seconds
-_TASKS = 8
-
-
-def _box_seconds(size: Any) -> Any:
-    """Return roughly what single-precision EP takes for one component and a pattern of this size."""
-    return 1.4e-8 * size + 2.7e-11 * size**3
+from .standard import Standard, by_class
 
 
 @dataclass
 class DenseEngine(KernelEngine):
-    """Slow evaluations are split over `cores` threads, in a way that does not depend on their number.
+    """With `single`, EP runs in single precision: twice as fast, and still far finer than its own error.
 
-    With `single`, EP runs in single precision: twice as fast, and still far finer than its own error.
     `offsets` (patterns, components) are added to its log probabilities.
     """
 
     name = "full"
     approximate = True
     sweeps: int = 3  # two give the value, but too rough a gradient for NUTS on skewed items
-    cores: int | None = 1
     single: bool = False
     offsets: np.ndarray | None = None
 
+    _kernel = staticmethod(ep.mixture)
+
     def _run(self, at: Standard, frequencies: np.ndarray, out: Standard) -> np.ndarray:
-        codes, values = self.patterns.codes, np.empty(len(frequencies))
         log_weights = at.log_weights if self.offsets is None else at.log_weights + self.offsets
-        boxes = at.edges.astype(np.float32) if self.single else at.edges, at.correlations, self.sweeps
-        if len(out.edges) > 1 or out.log_weights.size * _box_seconds(codes.shape[1]) < _WORTH_THREADS:
-            ep.mixture(codes, frequencies, log_weights, *boxes, values, *out)
-            return values
+        at = Standard(log_weights, at.edges.astype(np.float32) if self.single else at.edges, at.correlations)
+        return self._in_runs(self._kernel, at, frequencies, out, self.sweeps)
 
-        def run(rows: slice) -> Standard:
-            part = at.zeros(0, len(out.edges))._replace(log_weights=out.log_weights[rows])
-            of_rows = log_weights[rows] if len(log_weights) > 1 else log_weights
-            ep.mixture(codes[rows], frequencies[rows], of_rows, *boxes, values[rows], *part)
-            return part
-
-        step = -(-len(values) // (_TASKS * SINGLE_WIDTH)) * SINGLE_WIDTH
-        for part in thread_map(run, [slice(n, n + step) for n in range(0, len(values), step)], self.cores):
-            out.edges[:] += part.edges
-            out.correlations[:] += part.correlations
-        return values
+    def _box_seconds(self, answered: np.ndarray) -> Any:
+        """Return roughly what single precision takes for one component and patterns of these sizes."""
+        return 1.4e-8 * answered + 2.7e-11 * answered**3
 
     @cached_property
     def seconds(self) -> float:
         codes = self.patterns.codes
         answered = (codes[:: max(1, len(codes) // 2000)] >= 0).sum(axis=1)
-        return CALL_SECONDS + len(codes) * self.structure.n_components * float(
-            np.mean(_box_seconds(answered))
-        )
+        return CALL_SECONDS + len(codes) * self.structure.n_boxes * float(np.mean(self._box_seconds(answered)))
 
     def with_effort(self, sweeps: int, single: bool = True) -> Self:
         return replace(self, sweeps=sweeps, single=single)
@@ -91,7 +68,7 @@ class _Integrated(Correction):
             self.bias = float(frequencies @ (self._scores - np.logaddexp.reduce(joint, axis=1)))
 
     def classify(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._scores, self._shares
+        return self._scores, by_class(self._mixture, self._shares)
 
     def slopes(self) -> Slopes:
         patterns = self._engine.patterns

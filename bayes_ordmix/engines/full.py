@@ -4,10 +4,15 @@ from ..core.patterns import Patterns
 from ..core.structure import Structure
 from .base import KernelEngine
 from .dense import DenseEngine
+from .factor import FactorEngine, OneFactorEngine
 from .product import ProductEngine
 
 
 def full_engine(patterns: Patterns, structure: Structure, cores: int | None, single: bool) -> KernelEngine:
+    if structure.n_factors == 1 and not structure.kronecker:
+        return OneFactorEngine(patterns, structure, cores)
+    if structure.n_factors and not structure.kronecker:
+        return FactorEngine(patterns, structure, cores, sweeps=2, single=single)
     if structure.correlated:
         return DenseEngine(patterns, structure, cores=cores, single=single)
     return ProductEngine(patterns, structure)

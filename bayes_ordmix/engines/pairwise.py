@@ -56,7 +56,7 @@ class PairwiseEngine(KernelEngine):
         structure, patterns = self.structure, self.patterns
         by_person = 3e-9 * len(patterns.codes) if patterns.covariates.size else 0.0
         per_pair = 8e-9 * max(structure.n_categories) ** 2 + by_person
-        return CALL_SECONDS + per_pair * structure.n_components * count_pairs(structure.n_variables)
+        return CALL_SECONDS + per_pair * structure.n_boxes * count_pairs(structure.n_variables)
 
 
 def _with_correlations(at: Standard) -> Standard:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..kernels import product
+from ..kernels.lanes import WIDTH
 from .base import CALL_SECONDS, KernelEngine
 from .standard import Standard
 
@@ -17,4 +18,5 @@ class ProductEngine(KernelEngine):
 
     @property
     def seconds(self) -> float:
-        return CALL_SECONDS + len(self.patterns.codes) * (1e-8 + 1e-9 * self.structure.n_variables)
+        blocks = -(-self.structure.n_boxes // WIDTH)
+        return CALL_SECONDS + len(self.patterns.codes) * blocks * (1e-8 + 1e-9 * self.structure.n_variables)

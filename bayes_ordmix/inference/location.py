@@ -73,7 +73,7 @@ class Location:
         peak, stretch, chart = self.peak, self.stretch, self.peak.target.parameterization
         patterns = peak.target.patterns
         order = self.draws(np.zeros((1, chart.size))).mixtures(patterns).by_weight()[1]
-        turn = np.transpose([chart.adopted(chart, axis, order, patterns) for axis in np.eye(chart.size)])
+        turn = np.transpose([chart.permuted(axis, order, patterns) for axis in np.eye(chart.size)])
         stretch = stretch and replace(stretch, centre=turn @ stretch.centre, axes=turn @ stretch.axes)
         target = replace(peak.target, stretch=stretch)
         turned = replace(peak, target=target, free=turn @ peak.free, whitening=turn @ peak.whitening)

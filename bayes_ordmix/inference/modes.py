@@ -70,7 +70,7 @@ def climb(target: Target, free: np.ndarray, tolerance: float = 0.1, rounds: int 
             whitening = exact_whitening(target, free, whitening)[0]
         before = value
         free, value, flat = ascend(target, free, whitening, 30 + 10 * number, tolerance)
-        if value - before < tolerance**2 or (flat and not chart.charted and (number > 0 or not pairwise)):
+        if value - before < tolerance**2 or (flat and (number > 0 or not pairwise) and chart.recentred(free)[0] is chart):
             break
     return Mode(target, free, value, whitening)
 

@@ -129,7 +129,7 @@ def _with_best_labels(found: Search, cores: int | None) -> Search:
 
     def relabelled(mode: Mode, order: np.ndarray) -> Mode:
         chart = target.parameterization
-        moved = climb(target, chart.adopted(chart, mode.free, order, target.patterns))
+        moved = climb(target, chart.permuted(mode.free, order, target.patterns))
         return replace(moved, value=moved.value - _LAST * chart.has_collapsed(moved.free))
 
     best = first.mode

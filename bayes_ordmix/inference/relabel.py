@@ -12,7 +12,8 @@ def switched_labels(target: Target, reference: np.ndarray, draws: np.ndarray) ->
 
     def profiles(free: np.ndarray) -> np.ndarray:
         mixture = target.parameterization.forward(free, covariates)[0]
-        correlations = (np.sqrt(2 / structure.n_items) * field for field in mixture.correlations)
+        scale = np.sqrt(2 / structure.n_items)
+        correlations = (scale * field.reshape(len(field), -1) for field in mixture.correlations)
         return np.hstack(
             [mixture.means, np.log(mixture.sds), np.sqrt(mixture.weights)[:, None], *correlations]
         )

@@ -244,7 +244,7 @@ def _relabel(location: Location, positions: np.ndarray) -> tuple[dict[int, np.nd
         orders = switched_labels(target, peak.free, points)
         if not (orders and chart.symmetric):
             return orders, {}
-        matched = [chart.adopted(chart, points[row], order, target.patterns) for row, order in orders.items()]
+        matched = [chart.permuted(points[row], order, target.patterns) for row, order in orders.items()]
         positions[list(orders)] = np.linalg.solve(peak.whitening, (matched - peak.free).T).T
         return {}, {}
     orders, problems = switched_labels(target, stretch.shrunk(peak.free), stretch.shrunk(points)), {}

@@ -8,6 +8,8 @@ The likelihood kernels see each component on its own standard scale:
     Standardised category edges. Edge 0 is ``-FAR``; edges past an item's last threshold are ``FAR``.
 ``correlations`` (K, pairs)
     The strict lower triangle, row after row.
+``loadings`` (K, variables, factors)
+    In place of the correlations, on independent factors of variance one.
 ``codes`` (patterns, variables)
     0-based categories, -1 for a missing answer.
 """

@@ -185,9 +185,62 @@ def propagate(size: int, sweeps: int, sites: np.ndarray, cross: np.ndarray) -> L
         store(sites, (SLOPE_LOWER, i), -1.0 * at_lower * scale)
         store(sites, (SLOPE_UPPER, i), at_upper * scale)
         soundness = minimum(soundness, minimum(share, 1e9 * load(sites, (VARIANCE, i))))
-    # Absurd parameters exhaust the digits of a cavity; an optimiser must not mistake the result for a peak.
+    return unless_absurd(log_probability, soundness)
+
+
+@inlined
+def unless_absurd(log_probability: Lanes, soundness: Lanes) -> Lanes:
+    """Absurd parameters exhaust the digits of a cavity; an optimiser must not take the result for a peak."""
     log_probability = where_less(log_probability, 1e-3, log_probability, _FAILED)
     return where_less(by_precision(soundness, 1e-10, 1e-6), soundness, log_probability, _FAILED)
+
+
+@helper
+def weigh_components(
+    first: int,
+    frequencies: np.ndarray,
+    log_weights: np.ndarray,
+    joint: np.ndarray,
+    values: np.ndarray,
+    responsibilities: np.ndarray,
+) -> None:
+    """Mix the lanes' log probabilities in `joint`, and leave there each component's persons."""
+    n_components, width = joint.shape[0] - 1, joint.shape[1]
+    used = min(width, len(values) - first)
+    for k in range(n_components):
+        for lane in range(used):
+            joint[k, lane] += log_weights[min(first + lane, log_weights.shape[0] - 1), k]
+    normalize(joint)
+    for lane in range(used):
+        values[first + lane] = joint[n_components, lane]
+    for k in range(n_components):
+        for lane in range(used):
+            responsibilities[first + lane, k] = joint[k, lane]
+            joint[k, lane] *= frequencies[first + lane]
+        for lane in range(used, width):
+            joint[k, lane] = 0.0
+
+
+@helper
+def add_edge_slopes(
+    codes: np.ndarray,
+    first: int,
+    variables: np.ndarray,
+    persons: np.ndarray,
+    sites: np.ndarray,
+    k: int,
+    edge_slopes: np.ndarray,
+) -> None:
+    """Add component k's slopes by the lanes' bounds to those by the edges that they were."""
+    top = edge_slopes.shape[3] - 1
+    for lane in range(min(persons.size, len(codes) - first)):
+        row, share = min(first + lane, len(edge_slopes) - 1), persons[lane]
+        for i in range(variables.size if share > 0.0 else 0):
+            variable = np.uint64(variables[i])
+            code = codes[first + lane, variable]
+            lower, upper = np.uint64(max(code, 0)), np.uint64(top if code < 0 else code + 1)
+            edge_slopes[row, k, variable, lower] += share * sites[SLOPE_LOWER, i, lane]
+            edge_slopes[row, k, variable, upper] += share * sites[SLOPE_UPPER, i, lane]
 
 
 @helper
@@ -224,7 +277,7 @@ def mixture(
     """
     n_patterns, size = codes.shape
     n_components, n_pairs = correlations.shape
-    n_rows, top = edge_slopes.shape[0], edges.shape[2] - 1
+    n_rows = edge_slopes.shape[0]
     sites = workspace_of(edges.dtype, n_components, SITE_ROWS, size)
     cross = workspace_of(edges.dtype, n_components, n_pairs)
     summed = workspace_of(edges.dtype, n_components, n_pairs)
@@ -241,32 +294,14 @@ def mixture(
             for pair in range(n_answered_pairs):
                 store(cross, (k, pair), correlations[k, pairs[pair]])
             store(joint, k, propagate(size, sweeps, sites[k], cross[k]))
-            for lane in range(used):
-                joint[k, lane] += log_weights[min(first + lane, log_weights.shape[0] - 1), k]
-        normalize(joint)
-        for lane in range(used):
-            values[first + lane] = joint[n_components, lane]
+        weigh_components(first, frequencies, log_weights, joint, values, responsibilities)
 
-        for k in range(n_components):
-            for lane in range(used):
-                responsibilities[first + lane, k] = joint[k, lane]
-                joint[k, lane] *= frequencies[first + lane]
-            if n_rows == 0:
-                continue
-            for lane in range(used, width):
-                joint[k, lane] = 0.0
+        for k in range(n_components if n_rows else 0):
+            add_edge_slopes(codes, first, variables[:size], joint[k], sites[k], k, edge_slopes)
             _correlation_slopes(size, sites[k], cross[k])
-            for lane in range(used):
-                row, share = min(first + lane, n_rows - 1), joint[k, lane]
-                for i in range(size):
-                    variable = np.uint64(variables[i])
-                    code = codes[first + lane, variable]
-                    lower, upper = np.uint64(max(code, 0)), np.uint64(top if code < 0 else code + 1)
-                    edge_slopes[row, k, variable, lower] += share * sites[k, SLOPE_LOWER, i, lane]
-                    edge_slopes[row, k, variable, upper] += share * sites[k, SLOPE_UPPER, i, lane]
-                if n_rows > 1:
-                    for pair in range(n_answered_pairs):
-                        correlation_slopes[row, k, pairs[pair]] += share * cross[k, pair, lane]
+            for lane in range(used if n_rows > 1 else 0):
+                for pair in range(n_answered_pairs):
+                    correlation_slopes[first + lane, k, pairs[pair]] += joint[k, lane] * cross[k, pair, lane]
             if n_rows == 1:
                 for pair in range(n_answered_pairs):
                     add_to(summed, (k, pairs[pair]), load(joint, k) * load(cross, (k, pair)))

@@ -3,11 +3,13 @@
 from ..core.structure import Structure
 from .composed import Composed
 from .correlations import PartialCorrelations
+from .factors import Factors
 from .means import FreeMeans, TuckerMeans
 from .membership import LogitMembership
 from .part import Part
 from .priors import Priors
 from .scales import Scales
+from .style import ResponseStyle
 from .thresholds import Thresholds
 
 
@@ -16,8 +18,13 @@ def _parts(structure: Structure, priors: Priors, n_covariates: int) -> tuple[lis
         LogitMembership(structure.n_components, n_covariates, priors),
         (TuckerMeans if structure.n_occasions > 1 else FreeMeans)(structure, priors),
         Scales(structure, priors),
-        PartialCorrelations(structure, priors),
     ]
+    if structure.n_factors:
+        parts.append(Factors(structure, priors))
+    if structure.kronecker or not structure.n_factors:
+        parts.append(PartialCorrelations(structure, priors))
+    if structure.styled:
+        parts.append(ResponseStyle(priors))
     return parts, Thresholds(structure, priors)
 
 

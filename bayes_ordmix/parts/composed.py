@@ -66,10 +66,10 @@ class Composed(Parameterization):
         self, state: Any, slopes: Slopes, prior_scale: float, sampled: bool
     ) -> tuple[float, np.ndarray]:
         prior, by_probit = self.thresholds.add_prior(state[2], slopes, prior_scale, sampled)
-        by_value = [
+        by_value = [  # last first, as a part may have changed the fields of those before it
             np.zeros((1, place.stop - place.start)) if kept is ... else part.backward(kept, slopes)
-            for (part, place), kept in zip(self._steps, state[1], strict=True)
-        ]
+            for (part, place), kept in zip(self._steps[::-1], state[1][::-1], strict=True)
+        ][::-1]
         by_value.append(by_probit)
         return prior, gather(np.concatenate(by_value, axis=1), self.size, self._links, self._factors)
 
@@ -149,7 +149,7 @@ class Composed(Parameterization):
         for part in self.parts:
             part, arrays = part.recentred(arrays)
             parts.append(part)
-        centred = type(self)(self.structure, parts, self.thresholds) if self.charted else self
+        centred = type(self)(self.structure, parts, self.thresholds) if parts != self.parts else self
         return centred, centred.project(arrays)
 
     def start(self, moments: Moments) -> tuple[Self, np.ndarray]:
@@ -165,5 +165,8 @@ class Composed(Parameterization):
         arrays = other.expand(free)
         for part in self.parts:
             arrays = part.adopted(arrays)
-            arrays |= {name: arrays[name][order] for name in part.by_class}
-        return self.project(arrays)
+        return self.permuted(self.project(arrays), order, patterns)
+
+    def permuted(self, free: np.ndarray, order: np.ndarray, patterns: Patterns) -> np.ndarray:
+        arrays = self.expand(free)
+        return self.project(arrays | {name: arrays[name][order] for part in self.parts for name in part.by_class})

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.correlations import Dense, Kronecker, count_pairs
+from ..core.correlations import Dense, Factored, Kronecker, count_pairs
 from ..core.mixture import Mixture, Slopes
 from ..core.parameterization import Moments
 from ..core.structure import Structure
@@ -22,9 +22,10 @@ class PartialCorrelations(Part):
         self.structure, n_components = structure, structure.n_components
         self._form = Kronecker if structure.kronecker and structure.correlated else Dense
         self._varying = structure.correlations == "varying"
+        self._first = int(structure.n_factors > 0)  # factors come before, and leave only the occasions
         sizes = {"item_fisher": structure.n_items, "occasion_fisher": structure.n_occasions}
         rows, self.shapes, self.blocks = n_components if self._varying else 1, {}, []
-        for name, size in list(sizes.items())[: len(self._form._fields)]:
+        for name, size in list(sizes.items())[self._first : len(self._form._fields)]:
             n_pairs = count_pairs(size) * structure.correlated
             self.shapes[name] = rows, n_pairs
             self.blocks += [
@@ -42,12 +43,18 @@ class PartialCorrelations(Part):
             fields.append(pairs if self._varying else pairs.take(self._rows, axis=0))
             factors.append(factor)
             first += rows * n_pairs
-        mixture.correlations = self._zero or self._form(*fields)
+        self._set(mixture, fields)
         return factors
+
+    def _set(self, mixture: Mixture, fields: list[Any]) -> None:
+        if self._first:
+            mixture.correlations = Factored(mixture.correlations[0], fields[0], mixture.correlations[-1])
+        else:
+            mixture.correlations = self._zero or self._form(*fields)
 
     def backward(self, state: list[np.ndarray], slopes: Slopes) -> np.ndarray:
         n_rows, by_value = len(slopes.means), []
-        for by_pair, factor in zip(slopes.correlations, state, strict=False):
+        for by_pair, factor in zip(slopes.correlations[self._first :], state, strict=False):
             by_pair = by_pair if self._varying else np.add.reduce(by_pair, axis=1, keepdims=True)
             by_value.append(pull_partials(by_pair, factor).reshape(n_rows, -1))
         return (
@@ -60,14 +67,14 @@ class PartialCorrelations(Part):
                 return np.zeros((len(self._rows), 0))
             return symbols.pair(from_partials, pull_partials, arrays[name])[self._rows]
 
-        mixture.correlations = self._form(*map(pairs, self.shapes))
+        self._set(mixture, list(map(pairs, self.shapes)))
 
     def start(self, moments: Moments) -> Arrays:
         if self._zero:
             return {}
         structure, arrays = self.structure, {}
         scatters = moments.scatters.reshape(-1, *(structure.n_occasions, structure.n_items) * 2)
-        for name, pooling in zip(self.shapes, ("ktitj->kij", "ktiui->ktu"), strict=False):
+        for name, pooling in zip(self.shapes, ("ktitj->kij", "ktiui->ktu")[self._first :], strict=False):
             products = np.einsum(pooling, scatters)
             fisher = _fisher_partials(products + 0.3 * products.mean(axis=0))
             arrays[name] = fisher if self._varying else fisher.mean(axis=0)

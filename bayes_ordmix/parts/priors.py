@@ -39,6 +39,12 @@ class Priors:
         Of the three-way intercept around each item's mean over occasions.
     loadings : float
         Of the tangent of the angle between the three-way subspaces and their best-fitting position.
+    factor_loadings : float
+        Of an item's loadings, in SDs of its unique part.
+    factor_deviations : float
+        Of a class's relative departure from the typical SDs and correlations of the factors.
+    style : float
+        Of a response style's stretch and shift.
     """
 
     weights: float = 1.0
@@ -50,6 +56,9 @@ class Priors:
     covariate_effects: float = 1.5
     occasion_means: float = 1.0
     loadings: float = 0.5
+    factor_loadings: float = 1.5
+    factor_deviations: float = 0.3
+    style: float = 0.5
 
     def __post_init__(self) -> None:
         for name, scale in asdict(self).items():

@@ -15,7 +15,7 @@ from bayes_ordmix.parts.assembly import assemble, count_parameters
 from bayes_ordmix.parts.priors import Priors
 
 SIZES = (2, 3, 5, 4)
-structures = st.builds(
+plain_structures = st.builds(
     Structure,
     st.just(SIZES),
     st.integers(1, 3),
@@ -24,6 +24,13 @@ structures = st.builds(
     st.sampled_from(VARIANCES),
     st.integers(1, 2),
     st.integers(1, 2),
+    st.booleans(),
+)
+FACTORS = ({}, {"n_factors": 1}, {"n_factors": 2}, {"n_factors": 2, "scales": ((0, 1, 2), (2, 3))})
+structures = st.builds(
+    lambda plain, factors, styled: replace(plain, **(factors if plain.correlated else {}), styled=styled),
+    plain_structures,
+    st.sampled_from(FACTORS),
     st.booleans(),
 )
 
@@ -46,6 +53,14 @@ def test_gradient_matches_finite_differences(structure, likelihood, n_covariates
     free = rng.normal(0, 0.2, target.parameterization.size)
     expected = [(target(free + step)[0] - target(free - step)[0]) / 2e-4 for step in 1e-4 * np.eye(len(free))]
     np.testing.assert_allclose(target(free)[1], expected, rtol=1e-4, atol=2e-3)
+
+
+@pytest.mark.parametrize("factors", FACTORS[1:])
+@pytest.mark.parametrize("n_occasions", [1, 2])
+def test_every_factor_engine_has_the_gradient_of_its_value(factors, n_occasions):
+    structure = Structure(SIZES, n_occasions, 2, "varying", "varying", 1, 1, styled=True, **factors)
+    test_gradient_matches_finite_differences.hypothesis.inner_test(structure, "full", 1, True, 0)
+    test_the_patterns_gradients_add_up_to_the_likelihoods.hypothesis.inner_test(structure, "full", 1, 0)
 
 
 @given(structures, st.sampled_from(["full", "pairwise"]), st.integers(0, 2), st.integers(0, 99))
@@ -110,7 +125,7 @@ def test_a_new_chart_describes_the_same_mixture(structure, seed):
 
 @given(structures, st.integers(0, 99))
 def test_thresholds_give_each_item_the_margins_of_its_probits(structure, seed):
-    parameters = assemble(structure, Priors())
+    parameters = assemble(replace(structure, styled=False), Priors())
     free = parameters.draw_prior(np.random.default_rng(seed))
     at = Standard.of(parameters.forward(free)[0])
     cumulative = stats.norm.cdf(at.edges).reshape(
