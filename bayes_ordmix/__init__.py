@@ -19,7 +19,7 @@ _HOMES = {
     "from_pymc": "api",
     "load": "api.loading",
     "read": "data",
-    "select": "selection",
+    "select": "api.selecting",
 }
 _SUBMODULES = ("blocks", "data", "datasets", "plots", "simulate", "study")
 __all__ = sorted(_HOMES)

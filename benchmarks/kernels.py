@@ -15,7 +15,6 @@ from pymc.blocking import DictToArrayBijection
 from scipy.stats import multivariate_normal
 
 import bayes_ordmix as bo
-from bayes_ordmix.api.location import locate_model
 from bayes_ordmix.core.correlations import Dense, as_pairs
 from bayes_ordmix.core.mixture import Mixture
 from bayes_ordmix.engines import choose_engine
@@ -23,6 +22,7 @@ from bayes_ordmix.engines.boxes import box_log_probabilities
 from bayes_ordmix.parallel import single_threaded_blas
 from bayes_ordmix.progress import Progress
 from bayes_ordmix.pymc.built_in import build
+from bayes_ordmix.selection.location import locate_model
 
 SCIPY_PATTERNS = 20
 

@@ -10,8 +10,8 @@ import pytest
 
 import bayes_ordmix as bo
 from bayes_ordmix.api.fit import BayesianFit
+from bayes_ordmix.api.selecting import Selection
 from bayes_ordmix.baseline import BaselineFit
-from bayes_ordmix.selection import Selection
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

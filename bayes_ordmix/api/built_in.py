@@ -1,8 +1,9 @@
 """What the two-way and three-way models have in common: everything but their structure."""
 
 import copy
+from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,6 +16,7 @@ from ..core.structure import Structure
 from ..data import OrdinalData
 from ..data.covariates import CovariateCoding, covariate_table
 from ..errors import InputError, ModelTooLargeError, NotIdentifiedError
+from ..inference.modes import Mode
 from ..limits import MAX_PARAMETERS
 from ..options import check_choice, check_count
 from ..parallel import single_threaded_blas
@@ -25,15 +27,21 @@ from ..progress import Progress
 from ..results import predictive
 from ..results.posterior import labelled_draws
 from ..results.reported import as_mixture, with_full_covariances
+from ..results.subsample import subsample
+from ..selection.candidates import UNCORRELATED, Candidate, Space
+from ..selection.contest import Contest
+from ..selection.identification import why_unidentified
+from ..selection.location import locate_model
+from ..selection.walk import Walk
 from . import fitting
-from .identification import why_unidentified
-from .location import locate_model
+from .family import Scales
 from .model import BayesianModel
 
 if TYPE_CHECKING:
     import pymc as pm
 
 LIKELIHOODS = ("auto", "full", "pairwise")
+_MOST_CHOOSING = 5000  # persons; a family that needs more to show itself matters little
 
 
 def as_ordinal(data: Any) -> OrdinalData:
@@ -42,15 +50,9 @@ def as_ordinal(data: Any) -> OrdinalData:
 
 
 class BuiltInModel(BayesianModel):
-    """A latent Gaussian mixture seen through ordered thresholds.
+    """A model made of the package's parts. What its options leave open, the data choose on first use.
 
-    Attributes
-    ----------
-    data : OrdinalData
-    n_components, n_parameters : int
-    likelihood : str
-        As requested; a fit tells which one "auto" took.
-    priors : Priors
+    Besides the attributes of every model it has `priors`.
     """
 
     coding: CovariateCoding
@@ -59,41 +61,104 @@ class BuiltInModel(BayesianModel):
     def __init__(
         self,
         data: OrdinalData,
-        structure: Structure,
+        space: Space,
+        scales: Scales,
         likelihood: str,
         covariates: Any,
         priors: Priors | Mapping[str, float] | None,
     ) -> None:
         check_choice("likelihood", likelihood, LIKELIHOODS)
-        self.structure, self.likelihood, self.priors = structure, likelihood, Priors.of(priors)
+        self.likelihood, self.priors, self._space, self._scales = likelihood, Priors.of(priors), space, scales
         frequencies = row_frequencies(data)
         table = covariate_table(data, covariates)
-        self.coding = CovariateCoding.learn(table, frequencies)
+        self.coding, self._n_answered = CovariateCoding.learn(table, frequencies), frequencies.sum()
         self.data = copy.copy(data)  # the covariates travel with their persons, into folds too
         self.data.other = data.other.assign(**{name: column.array for name, column in table.items()})
+        self._guides: list[Mode] = []
+        (simplest,) = space.candidates(space.sizes[0], (space.families or [UNCORRELATED])[0], space.styles[0])
+        self._simplest = self._checked(simplest)
+        if space.families and len(space.styles) == 1:
+            self.structure = self._simplest
 
-        self.n_parameters = count_parameters(structure, len(self.coding.columns))
+    @abstractmethod
+    def _shape(self, candidate: Candidate) -> Structure:
+        """Return a candidate's structure, but for its factors and its style."""
+
+    def _checked(self, candidate: Candidate) -> Structure:
+        """Return a candidate's structure, if it can be fitted."""
+        n_factors, plain = candidate.family.factors, self._shape(candidate)
+        names = self.data.items if plain.n_occasions > 1 else self.data.variables
+        scales = tuple(tuple(map(names.index, items)) for items in self._scales.values() if n_factors)
+        structure = replace(plain, n_factors=n_factors, scales=scales, styled=candidate.response_style)
+        n_parameters = count_parameters(structure, len(self.coding.columns))
         remedy = "Use fewer components, or correlations='equal' or 'zero', or variances='equal'"
-        if self.n_parameters > MAX_PARAMETERS:
+        remedy = "Use fewer components or factors" if n_factors else remedy
+        if n_parameters > MAX_PARAMETERS:
             raise ModelTooLargeError(
-                f"This model has {self.n_parameters:,} parameters; the limit is {MAX_PARAMETERS:,}. {remedy}."
+                f"This model has {n_parameters:,} parameters; the limit is {MAX_PARAMETERS:,}. {remedy}."
             )
-        if reason := self.unidentified("pairwise" if likelihood == "pairwise" else "full"):
-            also = ", or likelihood='full'" if likelihood == "pairwise" else ""
+        if reason := why_unidentified(structure, "pairwise" if self.likelihood == "pairwise" else "full"):
+            also = ", or likelihood='full'" if self.likelihood == "pairwise" else ""
+            factors = f" with factors={n_factors}" if n_factors else ""
             raise NotIdentifiedError(
-                f"n_components={self.n_components} is not identified: {reason}. {remedy}{also}."
+                f"n_components={candidate.n_components}{factors} is not identified: {reason}. {remedy}{also}."
             )
-        if frequencies.sum() < 2 * self.n_components:
+        if self._n_answered < 2 * candidate.n_components:
             raise NotIdentifiedError(
-                f"{frequencies.sum():.0f} persons with answers cannot identify {self.n_components} "
+                f"{self._n_answered:.0f} persons with answers cannot identify {candidate.n_components} "
                 "components. Use fewer components."
             )
+        return structure
+
+    def _as(self, candidate: Candidate) -> Self:
+        """Return a candidate's model of the same persons."""
+        model = copy.copy(self)
+        for derived in ("parameterization", "n_parameters"):
+            vars(model).pop(derived, None)
+        model.structure = model._simplest = self._checked(candidate)
+        return model
+
+    def contest(self, seed: int, cores: int | None, progress: Progress, needs_one_class: bool) -> Contest:
+        """Return an empty contest of models with this one's persons, covariates and priors."""
+        return Contest(self, self._as, seed, cores, progress, needs_one_class)
+
+    def prepared(self, cores: int | None, progress: Progress) -> list[Mode]:
+        if "structure" not in vars(self):
+            some = self.for_persons(subsample(self.data, _MOST_CHOOSING)[1], self.likelihood)
+            with single_threaded_blas():
+                contest = some.contest(0, cores, progress, needs_one_class=False)
+                Walk(contest, self._space).run()
+            chosen = contest.scored[contest.preferred()[0]]
+            self.structure, self._guides = chosen.model.structure, [chosen.location.mode]
+        return self._guides if self.n_components > 1 else []
+
+    @cached_property
+    def structure(self) -> Structure:  # type: ignore[override]
+        self.prepared(None, Progress(False))
+        return self.structure
+
+    @property
+    def n_components(self) -> int:
+        return self._simplest.n_components
+
+    @cached_property
+    def n_parameters(self) -> int:  # type: ignore[override]
+        return count_parameters(self.structure, len(self.coding.columns))
+
+    @property
+    def factor_names(self) -> list[Any]:
+        return list(self._scales) or super().factor_names
 
     @property
     def _shared_options(self) -> dict[str, Any]:
-        names = ("n_components", "correlations", "variances")
-        chosen = {name: getattr(self.structure, name) for name in names}
-        return chosen | {"likelihood": self.likelihood, "priors": asdict(self.priors)}
+        structure, names = self.structure, ("n_components", "correlations", "variances")
+        chosen = {name: getattr(structure, name) for name in names}
+        chosen |= {"factors": self._scales if structure.scales else structure.n_factors or None}
+        return chosen | {
+            "response_style": structure.styled,
+            "likelihood": self.likelihood,
+            "priors": asdict(self.priors),
+        }
 
     @cached_property
     def parameterization(self) -> Composed:
@@ -104,6 +169,7 @@ class BuiltInModel(BayesianModel):
 
     @classmethod
     def _restored(cls, data: OrdinalData, options: dict[str, Any], covariates: xr.Dataset) -> Self:
+        options = {"response_style": False} | options  # before format 3 there was none
         return cls(data, covariates=CovariateCoding.stored_table(covariates, data.index), **options)
 
     def unidentified(self, likelihood: str) -> str | None:
@@ -119,7 +185,8 @@ class BuiltInModel(BayesianModel):
         from ..pymc.built_in import build
 
         with single_threaded_blas():
-            location = locate_model(self, np.random.default_rng(0), None, Progress(False))
+            guides = self.prepared(None, Progress(False))
+            location = locate_model(self, np.random.default_rng(0), None, Progress(False), guides=guides)
         graph = build(self, location)
         self._graph_as_built = _contents(graph)
         return graph
@@ -170,7 +237,12 @@ class BuiltInModel(BayesianModel):
 
     def describe(self) -> str:
         """Return the model as one line."""
-        shown = {name: value for name, value in self.options.items() if name not in ("likelihood", "priors")}
+        hidden = (
+            "likelihood",
+            "priors",
+            *(name for name in ("factors", "response_style") if not self.options[name]),
+        )
+        shown = {name: value for name, value in self.options.items() if name not in hidden}
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
 
     def __repr__(self) -> str:

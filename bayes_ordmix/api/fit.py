@@ -39,7 +39,9 @@ class BayesianFit(PresentedFit):
     likelihood : {"full", "pairwise"}
         As used.
     converged : bool
-        Whether every check passed; `verdict` puts the outcome in words.
+        Whether every numerical check passed; `verdict` puts the outcome in words.
+    n_groups : int
+        How many groups the classes form; `class_groups` has each one's, and `finding` says it in words.
     diagnostics : Diagnostics
     posterior : xarray.Dataset
         The draws of ``idata.posterior`` without the wait for the per-person scores, and without a
@@ -53,6 +55,20 @@ class BayesianFit(PresentedFit):
         fit = cls(outcome.model, outcome.settings, outcome.run.posterior, outcome.diagnostics, outcome.cores)
         fit._outcome = outcome
         return fit
+
+    def by_group(self) -> "BayesianFit":
+        """Return the same fit with each group as one class; the fit itself if no classes merge.
+
+        Every table, plot and prediction works on it. Probabilities are the sums over a group's classes,
+        and its SDs and correlations include their differences. Scores are unchanged.
+        """
+        return self if self.n_groups == self.n_components else self._grouped
+
+    @cached_property
+    def _grouped(self) -> "BayesianFit":
+        from .grouped import GroupedFit
+
+        return GroupedFit(self)
 
     @cached_property
     def idata(self) -> xr.DataTree:
@@ -159,7 +175,7 @@ class BayesianFit(PresentedFit):
 
     def _refit(self, train: OrdinalData, random_seed: Any) -> "BayesianFit":
         model = self.model.for_persons(train, self.likelihood)
-        return self._of(fitting.fit(model, self.settings, random_seed, self.cores, False))
+        return BayesianFit._of(fitting.fit(model, self.settings, random_seed, self.cores, False))
 
     def to_tree(self) -> xr.DataTree:
         tree = self.idata.copy()
@@ -170,6 +186,7 @@ class BayesianFit(PresentedFit):
             "options": self.model.options,
             "settings": asdict(self.settings),
             "diagnostics": asdict(self.diagnostics),
+            "groups": self.class_groups.tolist(),
         }
         tree.attrs["fit"] = json.dumps(described, default=lambda number: number.item())
         return tree
@@ -185,6 +202,8 @@ class BayesianFit(PresentedFit):
             compact = posterior.drop_vars("covariances", errors="ignore")
         fit = cls(model, Settings(**described["settings"]), compact, Diagnostics(**described["diagnostics"]))
         fit.full_posterior, fit._scores = posterior, arviz_scores.from_dataset(tree["pointwise"].to_dataset())
+        if "groups" in described:  # a saved fit keeps its groups, whatever the rule becomes
+            fit.class_groups = np.array(described["groups"])
         groups = {
             name: group.to_dataset() for name, group in tree.children.items() if name not in _PRIVATE_GROUPS
         }

@@ -23,7 +23,7 @@ from ..inference.sampling import DEFAULT_TUNE, PATIENCE_SECONDS, Nuts, Run, lapl
 from ..parallel import single_threaded_blas
 from ..progress import Progress
 from ..results.posterior import labelled_draws
-from .location import locate_model
+from ..selection.location import locate_model
 
 LAPLACE_DRAWS = 250  # per chain
 _HOURS = 7200.0  # nominal seconds
@@ -56,7 +56,8 @@ def fit(
     """Locate the posterior, unless that is done, and draw from it."""
     rng = np.random.default_rng(random_seed)
     with single_threaded_blas(), Progress(progressbar) as progress:
-        location = location or locate_model(model, rng, cores, progress, settings.starts)
+        guides = [] if location else model.prepared(cores, progress)
+        location = location or locate_model(model, rng, cores, progress, settings.starts, guides)
         if settings.method == "nuts" and settings.draws is None and _nuts_is_out_of_reach(location, rng):
             settings = replace(settings, method="laplace")
             warnings.warn(_OUT_OF_REACH, DataWarning, stacklevel=3)

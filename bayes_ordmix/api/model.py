@@ -35,7 +35,7 @@ class BayesianModel(Model):
         Parameters
         ----------
         method : {"nuts", "laplace"}
-            Patterns the posterior, or approximate it by a normal distribution, which is much faster.
+            Sample the posterior, or approximate it by a normal distribution, which is much faster.
             Where NUTS would be very slow and `draws` is not given, the approximation is used, with a warning.
         draws : int, optional
             Draws per chain. By default NUTS takes 600 and goes on until R-hat is at most 1.01 and the
@@ -69,8 +69,8 @@ class BayesianModel(Model):
         ):
             if value is not None:
                 check_count(name, value, least)
-        per_draw = self.structure.values_per_draw * check_count("chains", chains)
-        if draws and draws * per_draw > MAX_STORED_VALUES:
+        check_count("chains", chains)
+        if draws and draws * (per_draw := self.structure.values_per_draw * chains) > MAX_STORED_VALUES:
             raise InputError(
                 f"draws={draws} would store {draws * per_draw:,} values; the limit is "
                 f"{MAX_STORED_VALUES:,}. Ask for at most {MAX_STORED_VALUES // per_draw} draws."

@@ -5,19 +5,26 @@ from typing import TYPE_CHECKING, Any
 
 from . import display
 from .values import add_run_options
-from .wording import as_options
 
 if TYPE_CHECKING:
     from ..results.base import Fit
 
-# Pairs of items tell varying correlations from class differences only weakly, and NUTS then mixes slowly.
+_PLAIN = {"variances": "equal", "response_style": False}
 _MODELS: dict[str, dict[str, Any]] = {
-    "pairwise likelihood, zero correlations": {
-        "likelihood": "pairwise",
-        "correlations": "zero",
-        "variances": "equal",
+    "Two latent classes, pairwise likelihood": _PLAIN
+    | {"n_components": 2, "correlations": "zero", "likelihood": "pairwise"},
+    "Two classes of correlated items, full likelihood": {
+        "n_components": 2,
+        "correlations": "varying",
+        "response_style": False,
+        "likelihood": "full",
     },
-    "full likelihood, varying correlations": {"likelihood": "full"},
+    "One class with factors and a style, full likelihood": {
+        "n_components": 1,
+        "factors": 3,
+        "response_style": True,
+        "likelihood": "full",
+    },
 }
 
 
@@ -37,15 +44,20 @@ def run(args: Namespace) -> None:
     running = {"cores": args.cores, "random_seed": args.seed, "progressbar": display.wants_progress()}
     fits: dict[str, Fit] = {}
     for name, options in _MODELS.items():
-        fits[name] = fit = LatentGMM(data, 2, **options).fit(**running)
-        display.show(f"Two latent classes: {name}", display.model_text(fit), as_options(fit.verdict))
-        display.show_classes(fit)
+        fits[name] = fit = LatentGMM(data, **options).fit("laplace", **running)
+        checks = display.prose(f"Numerical checks: {fit.verdict}")
+        display.show(name, display.prose(fit.finding), display.model_text(fit), checks)
+        display.show_findings(fit)
     baseline = EMBaseline(data).fit(**running)
     fits[display.baseline_name(baseline)] = baseline
     display.show(
         "Comparison by LOO",
         display.comparison_text(compare(fits)),
-        "The pairwise fit has zero correlations within classes, a family that pairs of items identify well.",
-        "Its distance from the full fit is therefore one of family as well as of likelihood.",
+        display.prose(
+            "Latent classes cut severity into bands, and predict far worse than correlated items. Two classes "
+            "of correlated items differ in spread and hardly in level: they stand in for a response style. One "
+            "class with factors and a style does better with fewer parameters, so the PHQ-9 shows one group. "
+            "The pairwise fit owes its distance to its family as well as to its likelihood."
+        ),
     )
     print("Next, your own data: bayes-ordmix fit FILE --items a,b,c --out results")

@@ -1,7 +1,7 @@
 """Results as text for a terminal."""
 
 import sys
-from textwrap import shorten
+from textwrap import fill, shorten
 from typing import TYPE_CHECKING
 
 from .wording import as_options
@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..api.fit import BayesianFit
+    from ..api.selecting import Selection
     from ..baseline import BaselineFit
-    from ..selection import Selection
+
+_WIDTH = 100
 
 
 def wants_progress() -> bool:
@@ -29,9 +31,6 @@ def table_text(table: "pd.DataFrame", decimals: int = 2, index: bool = True) -> 
 
 def selection_text(choice: "Selection") -> str:
     skipped = choice.table["status"].str.startswith("skipped")
-    table = choice.table[~skipped].convert_dtypes()
-    table["chosen"] = table["chosen"].map({True: "<==", False: ""})
-    table = table.astype({name: float for name in table.select_dtypes("Float64")})
     left_out = choice.table[skipped].assign(status=choice.table["status"].str.partition(". ")[0])
     reasons = [
         f"K={','.join(map(str, sizes.unique()))}, {key[0]} correlations, {key[1]} variances: {key[2]}"
@@ -39,9 +38,28 @@ def selection_text(choice: "Selection") -> str:
             "n_components"
         ]
     ]
-    legend = [f"  {column}: {meaning}" for column, meaning in choice.legend.items()]
-    shown = table_text(table.rename(columns={"n_components": "K"}), index=False).replace("<NA>", "   -")
-    return "\n".join([shown, *map(as_options, reasons), *legend, choice.rule, *map(as_options, choice.notes)])
+    every = choice.table[~skipped].drop(
+        columns=["kind", "best_of_kind", "waic", "starts_at_best", "n_starts"]
+    )
+    legend = [f"  {column}: {meaning}" for column, meaning in choice.legend.items() if column in every]
+    return "\n".join([_candidates(every), *map(as_options, reasons), *legend, choice.rule])
+
+
+def _candidates(rows: "pd.DataFrame") -> str:
+    table = rows.convert_dtypes()
+    table["chosen"] = table["chosen"].map({True: "<==", False: ""})
+    table["response_style"] = table["response_style"].map({True: "yes", False: "no"})
+    table = table.astype({name: float for name in table.select_dtypes("Float64")})
+    names = {"n_components": "K", "response_style": "style", "n_groups": "groups"}
+    return table_text(table.rename(columns=names), index=False).replace("<NA>", "   -")
+
+
+def rivals_text(choice: "Selection") -> str:
+    return "\n".join([_candidates(choice.rivals.reset_index()), *map(prose, choice.notes)])
+
+
+def prose(text: str) -> str:
+    return fill(as_options(text), _WIDTH, break_on_hyphens=False)
 
 
 def model_text(fit: "BayesianFit") -> str:
@@ -54,41 +72,53 @@ def model_text(fit: "BayesianFit") -> str:
             f"{fit.model.describe()}, fitted by {fit.settings.method}",
             as_options(f"Likelihood: {fit.likelihood} ({fit.diagnostics.likelihood_reason})"),
             *covariates,
-            fit.mode_note,
         ]
     )
 
 
-def show_classes(fit: "BayesianFit") -> None:
-    """Print the class sizes and profiles, and the effects of any covariates."""
+def show_findings(fit: "BayesianFit") -> None:
+    """Print the groups, then what varies within them, and then any classes that they are made of."""
+    groups = fit.by_group()
+    if fit.n_groups > 1:
+        show_components(groups)
+    if fit.model.structure.n_factors:
+        loadings = _by_item(fit, fit.factor_loadings()["mean"], "factor")
+        shown = loadings.where(fit.model.structure.free_loadings)
+        show(
+            "Factors: standardised loadings",
+            table_text(shown if fit.model.structure.scales else shown.add_prefix("factor ")),
+        )
+    if fit.model.structure.styled:
+        show("Response style, with 90% intervals", table_text(fit.response_style().rename_axis(None)))
+    if fit.n_groups == 1 or groups is not fit:
+        show_components(fit)
+    if fit.n_components > 1:
+        pairs = fit.class_pairs().rename_axis(["class", "other"]).reset_index()
+        show("How the classes differ", table_text(pairs.drop(columns=["valley", "p_separate"]), index=False))
+
+
+def show_components(fit: "BayesianFit") -> None:
+    """Print the sizes and profiles of the classes or groups, and the effects of any covariates."""
     from ..data.description import unclassified
 
+    unit, title = fit.unit, fit.unit.title()
     notes = [unclassified(fit.data), f"Entropy: {fit.entropy():.2f}" if fit.n_components > 1 else ""]
-    sizes = fit.class_sizes().rename_axis("class").reset_index().rename(columns={"mean": "share"})
-    show("Class sizes, with 90% intervals", table_text(sizes, 3, index=False), *filter(None, notes))
-    scores = fit.expected_scores()["mean"]
-    profiles = scores.unstack("component").reindex(scores.index.droplevel("component").unique())
-    labels = {item: f"{item} {shorten(label, 40)}" for item, label in fit.data.item_labels.items()}
-    profiles = profiles.rename(index=labels, level="item").add_prefix("class ").rename_axis(columns=None)
-    show("Class profiles: the expected answer, in the item's codes", table_text(profiles))
-    structure = fit.model.structure
-    if fit.n_components > 1 and "varying" in (structure.correlations, structure.variances):
-        show("Within classes: averages on the latent scale", table_text(_spreads(fit), index=False))
+    sizes = fit.class_sizes().rename_axis(unit).reset_index().rename(columns={"mean": "share"})
+    show(f"{title} sizes, with 90% intervals", table_text(sizes, 3, index=False), *filter(None, notes))
+    profiles = _by_item(fit, fit.expected_scores()["mean"], "component").add_prefix(f"{unit} ")
+    show(f"{title} profiles: the expected answer, in the item's codes", table_text(profiles))
     if "covariate_effects" in fit._reported:
-        odds = fit.odds_ratios()[["odds_ratio", "lower", "upper"]].rename_axis(index={"component": "class"})
-        show("Odds ratios against class 0, with 90% intervals", table_text(odds, 3))
+        odds = fit.odds_ratios()[["odds_ratio", "lower", "upper"]].rename_axis(index={"component": unit})
+        show(f"Odds ratios against {unit} 0, with 90% intervals", table_text(odds, 3))
 
 
-def _spreads(fit: "BayesianFit") -> "pd.DataFrame":
-    """Each class's mean SD and correlation, which is where classes with like profiles differ."""
-    import numpy as np
-    import pandas as pd
-
-    covariances = fit.mean_mixture.covariances()
-    sds = np.sqrt(covariances.diagonal(axis1=1, axis2=2))
-    first, second = np.triu_indices(sds.shape[1], 1)
-    correlations = covariances[:, first, second] / (sds[:, first] * sds[:, second])
-    return pd.DataFrame({"class": range(len(sds)), "sd": sds.mean(1), "correlation": correlations.mean(1)})
+def _by_item(fit: "BayesianFit", values: "pd.Series", columns: str) -> "pd.DataFrame":
+    """Lay one level out as columns, keeping both orders, and label the items."""
+    table = values.unstack(columns).reindex(
+        values.index.droplevel(columns).unique(), columns=values.index.unique(columns)
+    )
+    labels = {item: f"{item} {shorten(label, 40)}" for item, label in fit.data.item_labels.items()}
+    return table.rename(index=labels, level="item").rename_axis(columns=None)
 
 
 def baseline_name(baseline: "BaselineFit") -> str:

@@ -1,6 +1,6 @@
 """``bayes-ordmix fit``."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +9,13 @@ from . import display
 from .data_options import add_data_options, read_data
 from .folder import ResultFolder
 from .predict import class_table
-from .values import add_run_options, text_list, whole_numbers
+from .values import add_run_options, factor_choices, text_list, whole_numbers
 from .wording import as_options
 
 if TYPE_CHECKING:
     from ..api.fit import BayesianFit
+    from ..api.selecting import Selection
     from ..data import OrdinalData
-    from ..selection import Selection
 
 REPORT, FIT, CLASSES, SELECTION, COMPARISON = _RESULT_FILES = (
     "report.html",
@@ -25,6 +25,13 @@ REPORT, FIT, CLASSES, SELECTION, COMPARISON = _RESULT_FILES = (
     "comparison.csv",
 )
 _BASELINE_SIZES = range(1, 8)
+_BY_GROUP = (
+    "class_sizes",
+    "expected_scores",
+    "response_probabilities",
+    "average_probabilities",
+    "odds_ratios",
+)
 _SEARCHABLE = ("correlations", "variances", "item_rank", "occasion_rank")
 
 
@@ -48,6 +55,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--correlations", type=text_list, metavar="LIST", help="zero, equal or varying over classes"
     )
     group.add_argument("--variances", type=text_list, metavar="LIST", help="equal or varying over classes")
+    group.add_argument(
+        "--factors",
+        action="append",
+        default=[],
+        metavar="Q",
+        help="the number of exploratory factors: 2, or 0-3; or, once for each scale, NAME=ITEMS",
+    )
+    group.add_argument(
+        "--response-style",
+        action=BooleanOptionalAction,
+        default="auto",
+        help="allow for differences in the liking for extreme answers (default: if the data show them)",
+    )
     group.add_argument("--item-rank", type=whole_numbers, metavar="Q", help="latent items, with --occasion")
     group.add_argument("--occasion-rank", type=whole_numbers, metavar="S", help="latent occasions, likewise")
     group.add_argument(
@@ -83,19 +103,23 @@ def run(args: Namespace) -> None:
 
 
 def _show(fit: "BayesianFit", choice: "Selection | None") -> None:
-    if choice:
-        display.show("Choice of model", display.selection_text(choice))
+    display.show("Finding", display.prose(fit.finding))
     display.show("Model", display.model_text(fit))
-    display.show_classes(fit)
-    display.show("Verdict", as_options(fit.verdict))
+    display.show_findings(fit)
+    if choice:
+        display.show("The best model of each kind", display.rivals_text(choice))
+        display.show("Every candidate", display.selection_text(choice))
+    display.show("Numerical checks", display.prose(fit.verdict), fit.mode_note)
 
 
 def _fit(data: "OrdinalData", covariates: Any, args: Namespace) -> tuple["BayesianFit", "Selection | None"]:
     from ..api import LatentGMM, ThreeWayGMM
-    from ..selection import select
+    from ..api.selecting import select
 
     lists = {name: values for name in _SEARCHABLE if (values := getattr(args, name))}
-    shared = {"likelihood": args.likelihood, "covariates": covariates}
+    if args.factors:
+        lists["factors"] = factor_choices(args.factors, data.items)
+    shared = {"likelihood": args.likelihood, "covariates": covariates, "response_style": args.response_style}
     running = {"cores": args.cores, "random_seed": args.seed, "progressbar": display.wants_progress()}
     if args.components is None or any(len(values) > 1 for values in (args.components, *lists.values())):
         choice = select(data, args.components, method=args.method, **lists, **shared, **running)
@@ -108,7 +132,7 @@ def _fit(data: "OrdinalData", covariates: Any, args: Namespace) -> tuple["Bayesi
 def _write(folder: ResultFolder, fit: "BayesianFit", choice: "Selection | None", args: Namespace) -> None:
     from ..baseline import EMBaseline
     from ..results.comparison import compare
-    from ..results.export import write_table
+    from ..results.export import write_table, write_tables
 
     sizes = sorted({*_BASELINE_SIZES, *(args.components or [fit.n_components])})
     baseline = EMBaseline(fit.data, sizes).fit(args.seed, display.wants_progress(), cores=args.cores)
@@ -120,6 +144,15 @@ def _write(folder: ResultFolder, fit: "BayesianFit", choice: "Selection | None",
         display.show("Comparison with the baseline", display.comparison_text(comparison))
     with folder.replacing() as draft:
         fit.export(draft)
+        if 1 < fit.n_groups < fit.n_components:
+            write_tables(
+                {
+                    f"group_{name}": table
+                    for name, table in fit.by_group().tables().items()
+                    if name in _BY_GROUP
+                },
+                draft,
+            )
         write_table(class_table(fit), draft / CLASSES)
         if comparison is not None:
             write_table(comparison.rename_axis("model"), draft / COMPARISON)

@@ -47,15 +47,24 @@ def run(args: Namespace) -> None:
 
 
 def class_table(fit: "Fit", new: Any = None) -> "pd.DataFrame":
-    """Return each row's likeliest class, class probabilities and score, by id or else by row number."""
+    """Return each row's likeliest class, probabilities, score, group and style, by id or else by row number."""
+    import numpy as np
     import pandas as pd
 
     from ..results.base import likeliest
+    from ..results.dimensions import person_styles
+    from ..results.presentation import PresentedFit
 
     data, scores, probabilities = fit._predict(new)  # one pass gives both
     index, classes = data.index, likeliest(data, probabilities)
     table = pd.DataFrame(probabilities, index).add_prefix("probability_").assign(log_probability=scores)
     table.insert(0, "class", pd.arrays.IntegerArray(classes, classes < 0))
+    if isinstance(fit, PresentedFit):
+        by_group = probabilities @ np.eye(fit.n_groups)[fit.class_groups]
+        table["group"] = pd.arrays.IntegerArray(by_group.argmax(axis=1), classes < 0)
+        table["group_probability"] = np.where(classes < 0, np.nan, by_group.max(axis=1))
+        if fit.structure.styled:
+            table["style"] = person_styles(fit, data).to_numpy()
     if not any(table.index.names):
         table.index = pd.RangeIndex(1, len(table) + 1, name="row")
     return table

@@ -4,6 +4,7 @@ import csv
 import re
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from ..errors import InputError
 
@@ -20,15 +21,15 @@ def joined(values: Iterable[object]) -> str:
     return ",".join('"' + text.replace('"', '""') + '"' if set(text) & set(',"=') else text for text in texts)
 
 
-def whole_numbers(text: str) -> list[int]:
+def whole_numbers(text: str, least: int = 1) -> list[int]:
     """Read ``3``, ``1-7`` or ``2,4,6-8``."""
     numbers: set[int] = set()
     for part in text.split(","):
         match = re.fullmatch(r"\s*(\d{1,3})\s*(?:-\s*(\d{1,3})\s*)?", part)
         span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-        if not span or span[0] < 1:
+        if not span or span[0] < least:
             raise ArgumentTypeError(
-                f"{text!r} is not a number from 1 up, a range such as 1-7, or a list: 2,4"
+                f"{text!r} is not a number from {least} up, a range such as 1-7, or a list: 2,4"
             )
         numbers.update(span)
     return sorted(numbers)
@@ -58,6 +59,18 @@ def column_list(texts: Sequence[str], columns: Sequence[str]) -> list[str]:
         else:
             raise InputError(f"The column {first!r} comes after {last!r}. Write {last}:{first}.")
     return names
+
+
+def factor_choices(texts: Sequence[str], items: Sequence[str]) -> list[Any]:
+    """Read ``--factors``: numbers to choose among, or ``NAME=ITEMS`` for each scale of one model."""
+    named = [text.partition("=") for text in texts if "=" in text]
+    scales = {name.strip(): column_list([members], items) for name, _, members in named}
+    if named and len(scales) < len(texts):
+        raise InputError("--factors takes numbers, or each scale once as NAME=ITEMS. Give one or the other.")
+    try:
+        return [scales] if scales else [*whole_numbers(",".join(texts), least=0)]
+    except ArgumentTypeError as error:
+        raise InputError(f"--factors: {error}. Name a scale as NAME=ITEMS.") from None
 
 
 def by_item(option: str, texts: Sequence[str], columns: Sequence[str]) -> dict[str | None, list[str]] | None:

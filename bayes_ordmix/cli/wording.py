@@ -9,7 +9,7 @@ from .values import joined
 _KEYWORDS = (
     "items|id|occasion|categories|missing|counts|weights|cluster|strata|drop_bad_keys|covariates|"
     "occasions|wide|sheet|encoding|header|names|decimal|"
-    "n_components|correlations|variances|likelihood|method|item_rank|occasion_rank|cores"
+    "n_components|correlations|variances|factors|response_style|likelihood|method|item_rank|occasion_rank|cores"
 )
 _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = rf"""\[(?:{_TEXT}|[^]'"])*]|\{{(?:{_TEXT}|[^}}'"])*}}|{_TEXT}|True|False|-?\d+|\.\.\."""

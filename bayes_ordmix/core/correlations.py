@@ -41,6 +41,12 @@ def least_eigenvalue(pairs: np.ndarray) -> float:
     return float(np.linalg.eigvalsh(as_matrices(pairs, (1 + isqrt(1 + 8 * pairs.shape[-1])) // 2)).min())
 
 
+def leading_axes(products: np.ndarray, n_factors: int, least: float = 0.0) -> np.ndarray:
+    """Return the loadings on independent factors that come closest to these covariance matrices."""
+    values, vectors = np.linalg.eigh(products)
+    return vectors[..., -n_factors:] * np.sqrt(values[..., None, -n_factors:].clip(least))
+
+
 class Dense(NamedTuple):
     """The strict lower triangles, as (K, pairs). With no columns, all correlations are zero."""
 

@@ -99,7 +99,9 @@ class Mixture:
         return replace(self, means=means / scales, sds=self.sds / scales, thresholds=thresholds), shift
 
 
-def _combined(mixtures: Sequence[Mixture], combine: Callable[..., np.ndarray], by_class: bool = False) -> Mixture:
+def _combined(
+    mixtures: Sequence[Mixture], combine: Callable[..., np.ndarray], by_class: bool = False
+) -> Mixture:
     """Combine the mixtures' arrays field by field: all, or those `by_class`, keeping the first's others."""
 
     def field(name: str) -> Any:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ..data import OrdinalData
 from ..data.covariates import CellCoding, CovariateCoding
+from ..progress import Progress
 from .parameterization import Parameterization
 from .patterns import Patterns
 from .structure import Structure
@@ -51,6 +52,14 @@ class Model(ABC):
     @cached_property
     def patterns(self) -> Patterns:
         return Patterns.of(self.data, self.coding.design(self.data.other))
+
+    def prepared(self, cores: int | None, progress: Progress) -> list[Any]:
+        """Make any choice that was left to the data, and return modes that may guide a fit."""
+        return []
+
+    @property
+    def factor_names(self) -> list[Any]:
+        return list(range(self.structure.n_factors))
 
     @abstractmethod
     def describe(self) -> str:

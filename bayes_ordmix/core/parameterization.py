@@ -74,8 +74,11 @@ class Parameterization(ABC):
         return False
 
     @abstractmethod
-    def start(self, moments: Moments) -> tuple[Self, np.ndarray]:
-        """Return coordinates, and a point in them, that about match the moments."""
+    def start(self, moments: Moments, like: tuple[Any, np.ndarray] | None = None) -> tuple[Self, np.ndarray]:
+        """Return coordinates, and a point in them, that about match the moments.
+
+        `like` is a related parameterization and its mode, from which the moments' classes come.
+        """
 
     def recentred(self, free: np.ndarray) -> tuple[Self, np.ndarray]:
         """Return the same mixture in coordinates that suit its neighbourhood."""

@@ -22,6 +22,8 @@ def draw_codes(mixture: Mixture, like: np.ndarray, rng: np.random.Generator) -> 
         values, axes = np.linalg.eigh(correlations)
         latent = rng.standard_normal(((classes == k).sum(), len(values))) @ (axes * np.sqrt(values.clip(0))).T
         node = nodes[classes == k] if len(edges[k]) > 1 else 0
-        codes[classes == k] = sum((latent > cuts[node]).view(np.int8) for cuts in np.moveaxis(edges[k], 2, 0)[1:-1])
+        codes[classes == k] = sum(
+            (latent > cuts[node]).view(np.int8) for cuts in np.moveaxis(edges[k], 2, 0)[1:-1]
+        )
     codes[like < 0] = -1
     return codes

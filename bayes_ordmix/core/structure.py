@@ -1,6 +1,6 @@
 """What the components share and how their means are built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
@@ -77,6 +77,22 @@ class Structure:
     @property
     def correlated(self) -> bool:
         return self.correlations != "zero" and self.n_variables > 1
+
+    @property
+    def differs_in_correlations(self) -> bool:
+        """Between classes. With factors, unique variances that differ make correlations differ too."""
+        return self.correlations == "varying" or (self.n_factors > 0 and self.variances == "varying")
+
+    @property
+    def free_loadings(self) -> np.ndarray:
+        """Which items load on which factors, as (items, factors)."""
+        scales = self.scales or [range(self.n_items)] * self.n_factors
+        return np.array([np.isin(range(self.n_items), items) for items in scales]).T.copy()
+
+    def merged(self) -> "Structure":
+        """Return the covariances that describe sets of classes, whose differences make items correlate."""
+        correlations = "zero" if self.variances_only else "varying"
+        return replace(self, correlations=correlations, variances="varying", n_factors=0, scales=())
 
     @property
     def asked(self) -> np.ndarray:

@@ -91,7 +91,9 @@ class Target:
         by_variable = structure.correlated * structure.n_variables / 2
         if structure.n_factors and not (structure.kronecker or self.engine.composite):
             by_variable = structure.n_factors
-        width = max(structure.n_boxes * structure.n_variables * (by_variable + max(structure.n_categories)), len(free))
+        width = max(
+            structure.n_boxes * structure.n_variables * (by_variable + max(structure.n_categories)), len(free)
+        )
         step = max(_LEAST_CHUNK, int(_CHUNK_VALUES / width))
         for start in range(0, n_patterns, step):
             rows = slice(start, start + step)

@@ -65,7 +65,9 @@ class KernelEngine(Engine):
         shares = self.evaluate(self._standard(mixture), 0)[1].log_weights
         return shares.reshape(len(shares), len(mixture.weights), -1).sum(axis=1)
 
-    def _in_runs(self, kernel: Callable[..., None], at: Standard, frequencies: np.ndarray, out: Standard, *rest: Any) -> np.ndarray:
+    def _in_runs(
+        self, kernel: Callable[..., None], at: Standard, frequencies: np.ndarray, out: Standard, *rest: Any
+    ) -> np.ndarray:
         """Call a kernel of whole patterns. A slow call is split over threads, alike for any number of them."""
         codes, values = self.patterns.codes, np.empty(len(frequencies))
         if len(out.edges) > 1 or self.seconds < _WORTH_THREADS:

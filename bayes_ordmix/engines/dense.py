@@ -42,7 +42,9 @@ class DenseEngine(KernelEngine):
     def seconds(self) -> float:
         codes = self.patterns.codes
         answered = (codes[:: max(1, len(codes) // 2000)] >= 0).sum(axis=1)
-        return CALL_SECONDS + len(codes) * self.structure.n_boxes * float(np.mean(self._box_seconds(answered)))
+        return CALL_SECONDS + len(codes) * self.structure.n_boxes * float(
+            np.mean(self._box_seconds(answered))
+        )
 
     def with_effort(self, sweeps: int, single: bool = True) -> Self:
         return replace(self, sweeps=sweeps, single=single)

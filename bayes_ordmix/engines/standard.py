@@ -26,11 +26,16 @@ class Standard(NamedTuple):
 
     @classmethod
     def of(cls, mixture: Mixture, loadings: bool = False) -> "Standard":
-        edges, pairs = _class_edges(mixture), mixture.correlations[0] if loadings else mixture.correlations.flat()
+        edges, pairs = (
+            _class_edges(mixture),
+            mixture.correlations[0] if loadings else mixture.correlations.flat(),
+        )
         if mixture.style is None:
             return cls(mixture.log_weights, edges, pairs)
         log_weights = (mixture.log_weights[..., None] + _LOG_SHARES).reshape(len(mixture.log_weights), -1)
-        return cls(log_weights, styled_edges(edges, mixture.n_cuts, mixture.style), pairs.repeat(len(SHARES), axis=0))
+        return cls(
+            log_weights, styled_edges(edges, mixture.n_cuts, mixture.style), pairs.repeat(len(SHARES), axis=0)
+        )
 
     def zeros(self, weight_rows: int, rows: int) -> "Standard":
         """Return room for slopes."""
@@ -44,10 +49,16 @@ class Standard(NamedTuple):
         """Return the slopes by the mixture that this is the standard form of."""
         (by_weight, by_edge, by_pair), edges, by_style = slopes, self.edges, _NOTHING
         if mixture.style is not None:
-            edges, by_weight, by_pair = _class_edges(mixture), by_class(mixture, by_weight), by_class(mixture, by_pair)
+            edges, by_weight, by_pair = (
+                _class_edges(mixture),
+                by_class(mixture, by_weight),
+                by_class(mixture, by_pair),
+            )
             by_edge, by_style = pull_styled(by_edge, edges, mixture.n_cuts, mixture.style)
         by_mean, by_log_sd, by_threshold = pull_edges(by_edge, edges, mixture.n_cuts, mixture.sds)
-        by_correlation = Factored(by_pair, _NOTHING, _NOTHING) if by_pair.ndim > 3 else mixture.correlations.pull(by_pair)
+        by_correlation = (
+            Factored(by_pair, _NOTHING, _NOTHING) if by_pair.ndim > 3 else mixture.correlations.pull(by_pair)
+        )
         return Slopes(by_weight, by_mean, by_log_sd, by_threshold, by_correlation, by_style)
 
 

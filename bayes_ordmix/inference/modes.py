@@ -55,7 +55,7 @@ def ascend(
     return free + whitening @ found.x, -float(found.fun), found.status == 0
 
 
-def climb(target: Target, free: np.ndarray, tolerance: float = 0.1, rounds: int = _MOST_ROUNDS) -> Mode:
+def climb(target: Target, free: np.ndarray, tolerance: float = 0.1, rounds: int = _MOST_ROUNDS, steps: int = 30) -> Mode:
     """Climb to a mode in rounds, each with a fresh chart and preconditioner.
 
     It stops where the gradient's length is `tolerance`, in standard deviations, or a round gains as little.
@@ -69,8 +69,10 @@ def climb(target: Target, free: np.ndarray, tolerance: float = 0.1, rounds: int 
         if pairwise and number > 0 and len(free) < _MOST_FOR_NEWTON:
             whitening = exact_whitening(target, free, whitening)[0]
         before = value
-        free, value, flat = ascend(target, free, whitening, 30 + 10 * number, tolerance)
-        if value - before < tolerance**2 or (flat and (number > 0 or not pairwise) and chart.recentred(free)[0] is chart):
+        free, value, flat = ascend(target, free, whitening, steps + 10 * number, tolerance)
+        if value - before < tolerance**2 or (
+            flat and (number > 0 or not pairwise) and chart.recentred(free)[0] is chart
+        ):
             break
     return Mode(target, free, value, whitening)
 

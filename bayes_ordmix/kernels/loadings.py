@@ -65,5 +65,7 @@ def pull_loadings(
                     slope = (by_loading[row, k, i, a] + by_scale * loadings[k, i, a]) * inverses[k, i]
                     for b in range(n_factors):
                         by_value[row, i * n_factors + b] += slope * roots[k, b, a]
-                        by_value[row, shared.size + (k * n_factors + b) * n_factors + a] += slope * shared[i, b]
+                        by_value[row, shared.size + (k * n_factors + b) * n_factors + a] += (
+                            slope * shared[i, b]
+                        )
     return by_value

@@ -90,7 +90,11 @@ def mixture(
     n_rows, last_row, n_blocks = edge_slopes.shape[0], log_weights.shape[0] - 1, 0
     for k in range(len(edges)):
         n_blocks += _spacing(loadings[k])[1]
-    tables, nodes, log_nodes = workspace(n_blocks, 4, size * n_edges), workspace(n_blocks), workspace(n_blocks)
+    tables, nodes, log_nodes = (
+        workspace(n_blocks, 4, size * n_edges),
+        workspace(n_blocks),
+        workspace(n_blocks),
+    )
     component, block = np.empty(n_blocks, np.int64), 0
     for k in range(len(edges)):
         step, count = _spacing(loadings[k])

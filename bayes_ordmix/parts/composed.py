@@ -152,11 +152,15 @@ class Composed(Parameterization):
         centred = type(self)(self.structure, parts, self.thresholds) if parts != self.parts else self
         return centred, centred.project(arrays)
 
-    def start(self, moments: Moments) -> tuple[Self, np.ndarray]:
+    def start(self, moments: Moments, like: tuple[Any, np.ndarray] | None = None) -> tuple[Self, np.ndarray]:
         parts = *self.parts, self.thresholds
-        return self._centred_on(
-            {name: array for part in parts for name, array in part.start(moments).items()}
-        )
+        arrays = {name: array for part in parts for name, array in part.start(moments).items()}
+        known = like[0].expand(like[1]) if like else {}
+        if like and like[0].structure.n_components != self.structure.n_components:
+            known = {name: known[name] for name in ("probits", "style", "loadings") if name in known}
+        for part in parts:
+            arrays = part.warmed(arrays, known)
+        return self._centred_on(arrays)
 
     def recentred(self, free: np.ndarray) -> tuple[Self, np.ndarray]:
         return self._centred_on(self.expand(free)) if self.charted else (self, free)
@@ -169,4 +173,6 @@ class Composed(Parameterization):
 
     def permuted(self, free: np.ndarray, order: np.ndarray, patterns: Patterns) -> np.ndarray:
         arrays = self.expand(free)
-        return self.project(arrays | {name: arrays[name][order] for part in self.parts for name in part.by_class})
+        return self.project(
+            arrays | {name: arrays[name][order] for part in self.parts for name in part.by_class}
+        )

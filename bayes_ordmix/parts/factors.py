@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import qr, sqrtm
 
-from ..core.correlations import Factored
+from ..core.correlations import Factored, leading_axes
 from ..core.mixture import Mixture, Slopes
 from ..core.parameterization import Moments
 from ..core.structure import Structure
@@ -40,9 +40,7 @@ class Factors(Part):
         n_classes, n_items, n_factors = structure.n_components, structure.n_items, structure.n_factors
         self.anchors = np.arange(n_factors) if anchors is None else anchors
         self.charted = n_factors > 1 and not structure.scales
-        self._free = np.full((n_items, n_factors), not structure.scales)
-        for factor, items in enumerate(structure.scales):
-            self._free[list(items), factor] = True
+        self._free = structure.free_loadings
         if not structure.scales:
             self._free[self.anchors] = np.tri(n_factors, dtype=bool)
         self.shapes = {"loadings": (n_items, n_factors), "factor_roots": (n_classes, n_factors, n_factors)}
@@ -58,7 +56,9 @@ class Factors(Part):
 
     @property
     def offsets(self) -> Arrays:
-        return {"factor_roots": np.broadcast_to(np.eye(self.structure.n_factors), self.shapes["factor_roots"])}
+        return {
+            "factor_roots": np.broadcast_to(np.eye(self.structure.n_factors), self.shapes["factor_roots"])
+        }
 
     def forward(self, values: np.ndarray, mixture: Mixture, covariates: np.ndarray) -> tuple:
         shared = values[: self._free.size].reshape(self._free.shape)
@@ -76,7 +76,9 @@ class Factors(Part):
         loadings = (arrays["loadings"][:, :, None] * arrays["factor_roots"][:, None]).sum(axis=2)
         whole = (unique**2 + (loadings**2).sum(axis=2)) ** 0.5
         mixture.sds = (sds * (whole / unique)[:, None]).reshape((self.structure.n_components, -1))
-        mixture.correlations = Factored(loadings / whole[..., None], self._no_occasions, arrays["factor_roots"])
+        mixture.correlations = Factored(
+            loadings / whole[..., None], self._no_occasions, arrays["factor_roots"]
+        )
 
     def start(self, moments: Moments) -> Arrays:
         """Principal axes of the correlations within classes: of all items, or of each scale's."""
@@ -99,6 +101,20 @@ class Factors(Part):
         roots = np.broadcast_to(root, self.shapes["factor_roots"])
         return {"loadings": loadings / np.sqrt(unique), "factor_roots": roots}
 
+    def warmed(self, arrays: Arrays, known: Arrays) -> Arrays:
+        """Keep known factors, dropping the weakest or adding what they miss; means change to unique SDs."""
+        loadings, had = arrays["loadings"], known.get("loadings", np.zeros((self.structure.n_items, 0)))
+        if had.shape == loadings.shape:
+            arrays = super().warmed(arrays, known)
+        elif had.size and not self.structure.scales:
+            spare = loadings - had @ np.linalg.lstsq(had, loadings)[0]
+            both = np.hstack([had, spare * (had.shape[1] < loadings.shape[1])])
+            arrays = arrays | {"loadings": leading_axes(both @ both.T, loadings.shape[1])}
+        if "means" not in arrays:
+            return arrays
+        before = 1 + (had**2).sum(axis=1) * ("means" in known)
+        return arrays | {"means": arrays["means"] * np.sqrt((1 + (arrays["loadings"] ** 2).sum(axis=1)) / before)}
+
     def recentred(self, arrays: Arrays) -> tuple[Self, Arrays]:
         part, loadings = self, arrays["loadings"]
         if self.charted:
@@ -113,13 +129,15 @@ class Factors(Part):
             return arrays
         turn, triangle = np.linalg.qr(arrays["loadings"][self.anchors].T)
         turn = turn * np.copysign(1.0, triangle.diagonal())
-        return arrays | {"loadings": arrays["loadings"] @ turn, "factor_roots": turn.T @ arrays["factor_roots"] @ turn}
+        return arrays | {
+            "loadings": arrays["loadings"] @ turn,
+            "factor_roots": turn.T @ arrays["factor_roots"] @ turn,
+        }
 
 
 def _principal_axes(correlations: np.ndarray, n_factors: int) -> np.ndarray:
     reduced = correlations.copy()
     for _ in range(_AXIS_STEPS):
-        values, axes = np.linalg.eigh(reduced)
-        loadings = axes[:, -n_factors:] * np.sqrt(np.maximum(values[-n_factors:], 0.05))
+        loadings = leading_axes(reduced, n_factors, least=0.05)
         np.fill_diagonal(reduced, np.minimum((loadings**2).sum(axis=1), 0.9))
     return loadings[:, ::-1]

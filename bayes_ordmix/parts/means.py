@@ -124,6 +124,10 @@ class TuckerMeans(Part):
         identities = {name: np.eye(len(basis)) for name, basis in self._bases.items()}
         return identities | {"core": (means - intercept).mT, "intercept": intercept}
 
+    def warmed(self, arrays: Arrays, known: Arrays) -> Arrays:
+        """The means may have any ranks, as `recentred` reduces them."""
+        return arrays | {name: known[name] for name in self.shapes if "core" in known and known["core"].size}
+
     def recentred(self, arrays: Arrays) -> tuple["TuckerMeans", Arrays]:
         part, means = self, _class_means(arrays)
         if self.charted:

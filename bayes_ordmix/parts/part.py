@@ -107,6 +107,11 @@ class Part(ABC):
     def start(self, moments: Moments) -> Arrays:
         """Return arrays that about match the moments. They need not obey the part's constraints."""
 
+    def warmed(self, arrays: Arrays, known: Arrays) -> Arrays:
+        """Return a start with this part's arrays taken from a related model's mode, where it has them."""
+        usable = {name: known[name] for name, shape in self.shapes.items() if np.shape(known.get(name)) == shape}
+        return arrays | usable
+
     def recentred(self, arrays: Arrays) -> tuple[Self, Arrays]:
         """Return the part in a chart that is centred on these arrays, and their values there."""
         return self, arrays

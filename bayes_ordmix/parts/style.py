@@ -7,7 +7,7 @@ from ..core.parameterization import Moments
 from .part import Arrays, Block, Part, Symbols
 from .priors import Priors
 
-_START = np.array([0.25, 0.0])  # zero is a stationary point, as the style's sign does not matter
+TYPICAL_STYLE = np.array([0.25, 0.0])  # zero is a stationary point, as the style's sign does not matter
 
 
 class ResponseStyle(Part):
@@ -27,7 +27,7 @@ class ResponseStyle(Part):
         mixture.style = arrays["style"]
 
     def start(self, moments: Moments) -> Arrays:
-        return {"style": _START}
+        return {"style": TYPICAL_STYLE}
 
     def adopted(self, arrays: Arrays) -> Arrays:
         return arrays | {"style": np.copysign(1.0, arrays["style"][0]) * arrays["style"]}

@@ -2,13 +2,14 @@
 
 from .checks import bivariate_residuals, certainty, item_checks
 from .choice import selection
-from .classes import correlations, profiles, response_probabilities, separation, trajectories
+from .classes import correlations, factor_loadings, profiles, response_probabilities, separation, trajectories
 from .reduced import loadings, persons
 
 __all__ = [
     "bivariate_residuals",
     "certainty",
     "correlations",
+    "factor_loadings",
     "item_checks",
     "loadings",
     "persons",

@@ -1,5 +1,6 @@
 """The choice of the number of classes."""
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from ..results.choice import Choice
@@ -9,13 +10,18 @@ _LINEAR_RANGE = 10  # nats; beyond it the axis is logarithmic, as poor candidate
 
 
 def selection(choice: Choice, *, ax: Axes | None = None) -> Axes:
-    """Plot each family's elpd, less the best, against the number of classes, and ring the choice.
+    """Plot the elpd, less the best, against the number of classes, and ring the choice.
 
-    Bars are one standard error of the difference. Where ranks were searched, a line passes through the
-    best of each size and the others are faint.
+    There is a line for uncorrelated items, for factors and for free correlations, with and without a response
+    style. It passes through the best of each size, and the others are faint. Bars are one standard error.
     """
     table = choice.table.dropna(subset="elpd_diff")
-    families = table.groupby(["correlations", "variances"], sort=False)
+    within = np.select(
+        [table["factors"] > 0, table["correlations"] == "zero"],
+        ["factors", "uncorrelated items"],
+        "free correlations",
+    )
+    families = table.groupby(within + np.where(table["response_style"], ", style", ""))
     ax = style.canvas(ax, 9, 4.2)
     handles, names = [], []
     for number, (family, members) in enumerate(families):
@@ -28,7 +34,7 @@ def selection(choice: Choice, *, ax: Axes | None = None) -> Axes:
         ax.vlines(places[best], (gaps - errors)[best], (gaps + errors)[best], color=look["color"])
         handles += ax.plot(places[best], gaps[best], **look)
         ax.plot(places.drop(best), gaps.drop(best), **style.series_style(number, linestyle="none", alpha=0.4))
-        names.append("{} correlations, {} variances".format(*family))
+        names.append(str(family))
         if members["chosen"].any():
             chosen = places[members["chosen"]], gaps[members["chosen"]]
     handles += ax.plot(*chosen, "o", markersize=14, color="black", markerfacecolor="none")

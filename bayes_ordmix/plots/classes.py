@@ -112,8 +112,8 @@ def response_probabilities(fit: PresentedFit, *, items: Any = None, ax: Axes | N
     ax.add_collection(PolyCollection(bars, facecolors=colours, edgecolors="white", linewidths=0.3))
     style.label_rows(ax, labels)
     names = [name.replace(" (", "\n(") for name in class_names(fit)]
-    ax.set_xticks(range(size), names if size <= 8 else [name.removeprefix("Class ") for name in names])
-    ax.set(xlim=(-0.5, size - 0.5), xlabel="Probability of each answer, by class")
+    ax.set_xticks(range(size), names if size <= 8 else [name.partition(" ")[2] for name in names])
+    ax.set(xlim=(-0.5, size - 0.5), xlabel=f"Probability of each answer, by {fit.unit}")
     scales = list(fit.data.categories.values())
     style.category_legend(ax, [scales[place % len(scales)] for place in places])
     return ax
@@ -133,9 +133,22 @@ def correlations(
         )
     values = draws[:, component].mean(axis=0)
     ax = style.pair_matrix(ax, values, labels, "Latent correlation", cmap="RdBu_r", vmin=-1, vmax=1)
-    ax.set_title(
-        class_names(fit)[component] if fit.model.structure.correlations == "varying" else "Every class"
+    ax.set_title(class_names(fit)[component] if fit.structure.differs_in_correlations else "Every class")
+    return ax
+
+
+def factor_loadings(fit: PresentedFit, *, ci_prob: float = 0.9, ax: Axes | None = None) -> Axes:
+    """Plot each item's standardised loadings, with intervals. Those that are fixed at zero are left out."""
+    names, labels = (
+        fit.model.factor_names,
+        style.item_names(fit.data) if fit.model.three_way else style.variable_names(fit.data),
     )
+    summaries = fit.factor_loadings(ci_prob=ci_prob).to_numpy().reshape(len(labels), len(names), -1)
+    shown = np.where(fit.model.structure.free_loadings[..., None], summaries, np.nan).swapaxes(0, 1)
+    series = [style.plain(name) if fit.model.structure.scales else f"Factor {name}" for name in names]
+    ax = style.interval_rows(ax, shown, labels, series)
+    ax.axvline(0, color="0.3", linewidth=0.8, zorder=1)
+    ax.set_xlabel(_with_interval("Standardised loading", ci_prob))
     return ax
 
 

@@ -32,4 +32,7 @@ def by_variable(data: OrdinalData, values: np.ndarray) -> list[np.ndarray]:
 
 
 def class_names(fit: PresentedFit) -> list[str]:
-    return [f"Class {k} ({share:.0%})" for k, share in enumerate(stacked(fit, "weights").mean(axis=0))]
+    return [
+        f"{fit.unit.title()} {k} ({share:.0%})"
+        for k, share in enumerate(stacked(fit, "weights").mean(axis=0))
+    ]

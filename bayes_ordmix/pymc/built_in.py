@@ -71,11 +71,11 @@ def build(model: Model, location: Location) -> pm.Model:
         n_cuts, scale = parameters.structure.n_cuts, parameters.thresholds.scale
         thresholds = sorted_normals("ordered_thresholds", n_cuts, scale, "threshold", ordered)
         mixture = _expressed(model, parameters, normals, thresholds)
-        fields = _report(model, mixture, _anchors(model, location))
+        *fields, style = _report(model, mixture, _anchors(model, location))
         term = pm.Potential(
-            "likelihood", mixture_term(target.engine.name, model.data, model.structure, *fields)
+            "likelihood", mixture_term(target.engine.name, model.data, model.structure, *fields, style=style)
         )
-        if target.stretch or location.shift.any():
+        if target.stretch or location.shift.any() or model.structure.n_factors:
             calibrated = LogDensity(_Calibrated(replace(target, flat=True), location.shift))
             _calibrate(term, calibrated.of(join([*normals, _probits(parameters, mixture)])), location)
     unconstrained = np.append(centre[: -len(ordered)], parameters.thresholds.unconstrained(ordered))
@@ -157,6 +157,11 @@ def _report(model: Model, mixture: Mixture, anchors: Anchors | None) -> list[Any
         )
     if "covariances" in named:
         matrices = named["covariances"].transpose(0, 2, 1, 4, 3) if model.three_way else named["covariances"]
+    elif "factor_loadings" in named:
+        loadings = named["factor_loadings"]
+        matrices = loadings @ named["factor_covariances"] @ loadings.T + named["unique_variances"][
+            ..., None
+        ] * np.eye(shape[1])
     elif "variances" in named:
         matrices = named["variances"][..., None] * np.eye(shape[1])
     else:
@@ -170,6 +175,7 @@ def _report(model: Model, mixture: Mixture, anchors: Anchors | None) -> list[Any
         means,
         matrices.reshape((*shape, shape[1])),
         named["thresholds"],
+        named.get("response_style"),
     ]
 
 

@@ -126,7 +126,7 @@ class Graph(Parameterization):
                 f"At the model's initial point {error}. Constrain it, or give initval=."
             ) from None
         vectors = found["vector"][np.isfinite(found["vector"]).all(axis=1)]
-        weights, means, covariances, _ = map(np.array, zip(*map(form.split, vectors), strict=True))
+        weights, means, covariances, *_ = map(np.array, zip(*map(form.split, vectors), strict=True))
         with np.errstate(invalid="ignore"):
             self.structure = find_structure(form.structure, self.term.data, means, covariances)
         rows, cells = find_cells(weights)
@@ -214,7 +214,7 @@ class Graph(Parameterization):
     def _initial_precision(self) -> np.ndarray:
         return self.rough_precision(self.initial) + 1.0
 
-    def start(self, moments: Moments) -> tuple[Self, np.ndarray]:
+    def start(self, moments: Moments, like: tuple[Any, np.ndarray] | None = None) -> tuple[Self, np.ndarray]:
         return self, matching_point(self, self.initial, mixture_of(moments, self.structure), moments.patterns)
 
     def adopted(self, other: Self, free: np.ndarray, order: np.ndarray, patterns: Patterns) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Find where a graph gives about the mixture that is wanted, whatever its own parameters are."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..core.correlations import Dense, as_pairs
@@ -9,6 +11,7 @@ from ..core.patterns import Patterns
 from ..core.structure import Structure
 from ..engines.standard import Standard
 from ..inference.modes import ascend
+from ..parts.style import TYPICAL_STYLE
 
 _JITTER = 0.1  # leaves the saddle at which a product of two parameters starts
 _STEPS = 150
@@ -30,7 +33,7 @@ def matching_point(
     graph: Parameterization, start: np.ndarray, wanted: Mixture, patterns: Patterns
 ) -> np.ndarray:
     """Maximise the prior less the distance to `wanted`, as if its classes' members had been seen."""
-    goal, shares = Standard.of(wanted), np.exp(wanted.log_weights)
+    goal, shares = Standard.of(replace(wanted, style=None)), np.exp(wanted.log_weights)
     members = patterns.frequencies[:, None] * shares
     sizes = members.sum(axis=0)
     by_edge = 0.5 * sizes[:, None, None] * np.exp(-0.25 * goal.edges**2)  # about an edge's information
@@ -40,6 +43,7 @@ def matching_point(
             mixture, state = graph.forward(free, patterns.covariates)
         except NoMixtureError:
             return -np.inf, np.zeros_like(free)
+        style, mixture = mixture.style, replace(mixture, style=None)
         at = Standard.of(mixture)
         edges, pairs = goal.edges - at.edges, goal.correlations - at.correlations
         persons = members if len(at.log_weights) > 1 else sizes[None]
@@ -47,7 +51,11 @@ def matching_point(
         value = np.sum(persons * at.log_weights) - 0.5 * (
             np.sum(slopes.edges * edges) + np.sum(slopes[2] * pairs)
         )
-        prior, gradient = graph.add_prior(state, at.pull(mixture, slopes), False)
+        pulled = at.pull(mixture, slopes)
+        if style is not None:
+            gap = (TYPICAL_STYLE if wanted.style is None else wanted.style) - style
+            value, pulled.style = value - 0.5 * sizes.sum() * gap @ gap, sizes.sum() * gap[None]
+        prior, gradient = graph.add_prior(state, pulled, False)
         return prior + value, gradient
 
     jittered = start + np.random.default_rng(0).normal(0, _JITTER, len(start))

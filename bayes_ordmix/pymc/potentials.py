@@ -17,9 +17,11 @@ from .ops import LogDensity, join
 from .term import MixtureVector, Term
 
 
-def mixture_term(kind: str, data: OrdinalData, structure: Structure, *parameters: Any) -> Any:
-    """Return the log-likelihood of weights, means, covariances and thresholds. `structure` may have any K."""
-    tensors = [pt.as_tensor(parameter) for parameter in parameters]
+def mixture_term(kind: str, data: OrdinalData, structure: Structure, *parameters: Any, style: Any) -> Any:
+    """Return the log-likelihood of weights, means, covariances and thresholds, as dense as `structure` allows."""
+    *classes, thresholds = parameters
+    tensors = [pt.as_tensor(each) for each in (*classes, np.zeros(0) if style is None else style, thresholds)]
+    structure = replace(structure, n_factors=0, scales=(), styled=style is not None)
     lengths = constant_fold([tensor.shape for tensor in tensors], raise_not_constant=False)  # draws nothing
     shapes = [tuple(pt.as_tensor(length).eval(mode="FAST_COMPILE").tolist()) for length in lengths]
     by_person = len(shapes[0]) == 2
@@ -39,18 +41,27 @@ def mixture_term(kind: str, data: OrdinalData, structure: Structure, *parameters
     return LogDensity(Term(data, form, engine)).of(join(tensors))
 
 
-def _potential(name: str, kind: str, data: OrdinalData, correlated: bool, *parameters: Any) -> Any:
+def _potential(
+    name: str, kind: str, data: OrdinalData, correlated: bool, style: Any, *parameters: Any
+) -> Any:
     if not isinstance(data, OrdinalData):
         raise InputError(f"data is a {type(data).__name__}. Pass OrdinalData(table), or the result of read.")
     if kind == "pairwise" and len(data.variables) < 2:
         raise InputError("The pairwise likelihood needs at least two items. Use full_potential.")
     categories, correlations = tuple(data.n_categories.tolist()), "varying" if correlated else "zero"
     structure = Structure(categories, data.n_occasions, 1, correlations, "varying", 0, 0, separable=False)
-    return pm.Potential(name, mixture_term(kind, data, structure, *parameters))
+    return pm.Potential(name, mixture_term(kind, data, structure, *parameters, style=style))
 
 
 def pairwise_potential(
-    name: str, data: OrdinalData, weights: Any, means: Any, covariances: Any, thresholds: Any
+    name: str,
+    data: OrdinalData,
+    weights: Any,
+    means: Any,
+    covariances: Any,
+    thresholds: Any,
+    *,
+    style: Any = None,
 ) -> Any:
     """Add the pairwise log-likelihood to the current PyMC model, for `from_pymc` or `calibrate`.
 
@@ -68,6 +79,8 @@ def pairwise_potential(
         Only the lower triangle is read.
     thresholds : tensor of shape (thresholds,)
         Item after item, as from `ordered_thresholds`.
+    style : tensor of shape (2,), optional
+        The stretch and the shift of a response style. Keep the stretch positive, or their signs may swap.
 
     Returns
     -------
@@ -79,7 +92,7 @@ def pairwise_potential(
     InputError
         If a shape does not fit the data.
     """
-    return _potential(name, "pairwise", data, True, weights, means, covariances, thresholds)
+    return _potential(name, "pairwise", data, True, style, weights, means, covariances, thresholds)
 
 
 def full_potential(
@@ -90,6 +103,7 @@ def full_potential(
     covariances: Any,
     thresholds: Any,
     *,
+    style: Any = None,
     correlated: bool = True,
 ) -> Any:
     """Add the log probability of the whole response patterns to the current PyMC model.
@@ -99,7 +113,7 @@ def full_potential(
 
     Parameters
     ----------
-    name, data, weights, means, covariances, thresholds
+    name, data, weights, means, covariances, thresholds, style
         As in `pairwise_potential`.
     correlated : bool
         False takes all correlations as zero, which is exact and much faster.
@@ -108,4 +122,4 @@ def full_potential(
     -------
     TensorVariable
     """
-    return _potential(name, "full", data, correlated, weights, means, covariances, thresholds)
+    return _potential(name, "full", data, correlated, style, weights, means, covariances, thresholds)

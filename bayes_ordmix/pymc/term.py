@@ -1,4 +1,4 @@
-"""A likelihood as a function of one vector: weights, means, covariances and thresholds, end to end."""
+"""A likelihood as a function of one vector: weights, means, covariances, any style and thresholds, end to end."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,6 +38,7 @@ class MixtureVector:
             "weights": (self.weight_rows, n_components),
             "means": (n_components, size),
             "covariances": (n_components, size, size),
+            "style": (2 * self.structure.styled,),
             "thresholds": (int(self.structure.n_cuts.sum()),),
         }
 
@@ -64,21 +65,23 @@ class MixtureVector:
 
     def mixture(self, vector: np.ndarray, covariates: np.ndarray) -> Mixture:
         """Return the mixture. Weights count in proportion."""
-        (sds, pairs), (weights, means, _, thresholds) = self.checked(vector), self.split(vector)
+        (sds, pairs), (weights, means, _, style, thresholds) = self.checked(vector), self.split(vector)
         shares, logs = natural.log_shares(weights)
         correlations = Dense(pairs if self.structure.correlated else pairs[:, :0])
         mixture = Mixture(self._n_cuts, shares[0], means, sds, correlations, thresholds, None, logs)
+        mixture.style = style if style.size else None
         if self.weight_rows > 1:
             mixture.weights, mixture.membership = shares.mean(axis=0), Cells(shares.T)
             mixture.log_weights = logs.take(self.rows_of(covariates), axis=0)
         return mixture
 
     def pull_shared(self, mixture: Mixture, slopes: Slopes) -> list[np.ndarray]:
-        """Return the rows of slopes by the means, by the covariances and by the thresholds."""
+        """Return the rows of slopes by all but the weights."""
         by_pair, pairs = (np.ascontiguousarray(of.correlations[0]) for of in (slopes, mixture))
         by_field = (
             slopes.means,
             pull_covariances(slopes.log_sds, by_pair, mixture.sds, pairs),
+            *[slopes.style] * self.structure.styled,
             slopes.thresholds,
         )
         return [rows.reshape(len(rows), -1) for rows in by_field]

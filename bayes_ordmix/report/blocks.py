@@ -15,6 +15,7 @@ from ..plots.style import unsized_axes
 
 MOST_ROWS = 300
 _FOLDED_FROM = 31  # rows
+_HEADINGS: dict[Any, str] = {"component": "class", "component_2": "other class", "n_components": "K"}
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def table(caption: str, frame: pd.DataFrame, digits: int = 2, marked: int | None
         [*map(str, label), *(_cell(value, digits) for value in values)]
         for label, values in zip(labels, shown.itertuples(index=False), strict=True)
     ]
-    headings = ["class" if name == "component" else str(name or "") for name in (*names, *frame.columns)]
+    headings = [_HEADINGS.get(name, str(name or "")) for name in (*names, *frame.columns)]
     return Table(
         caption, [heading.replace("_", " ") for heading in headings], rows, len(names), len(frame), marked
     )
@@ -85,13 +86,15 @@ def with_intervals(frame: pd.DataFrame, estimate: str = "mean", digits: int = 2)
     return pd.Series(cells, frame.index, name="estimate")
 
 
-def by_class(caption: str, frame: pd.DataFrame, estimate: str = "mean", digits: int = 2) -> Table:
+def by_class(
+    caption: str, frame: pd.DataFrame, estimate: str = "mean", digits: int = 2, unit: str = "class"
+) -> Table:
     """Lay a table whose first level is the component out with a column per class."""
     classes = frame.index.unique("component")
     size = len(frame) // len(classes)
     parts = [frame.iloc[place * size : (place + 1) * size].iloc[:MOST_ROWS] for place in range(len(classes))]
     columns = {
-        f"Class {k}": with_intervals(part, estimate, digits).to_numpy()
+        f"{unit.title()} {k}": with_intervals(part, estimate, digits).to_numpy()
         for k, part in zip(classes, parts, strict=True)
     }
     wide = table(caption, pd.DataFrame(columns, parts[0].index.droplevel("component")))

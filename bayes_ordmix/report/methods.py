@@ -1,6 +1,7 @@
 """A methods paragraph for a paper, stating what this fit did."""
 
 from .. import __version__
+from ..core.structure import Structure
 from ..results.choice import Choice
 from ..results.posterior import has_declared
 from ..results.presentation import PresentedFit
@@ -8,8 +9,27 @@ from ..results.presentation import PresentedFit
 _SHARING = {"zero": "fixed at zero", "equal": "equal across classes", "varying": "class-specific"}
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + ("es" if noun.endswith("s") else "s") * (count != 1)
+
+
 def classes(count: int) -> str:
-    return "1 class" if count == 1 else f"{count} classes"
+    return counted(count, "class")
+
+
+def _covariances(structure: Structure) -> str:
+    variances, correlations = _SHARING[structure.variances], _SHARING[structure.correlations]
+    several = structure.n_components > 1
+    if not structure.n_factors and several:
+        return f"Thresholds were shared by the classes; latent variances were {variances}, and latent correlations {correlations}."
+    if not structure.n_factors:
+        return f"Latent correlations were {'free' if structure.correlated else _SHARING['zero']}."
+    factors = counted(
+        structure.n_factors, "confirmatory factor" if structure.scales else "exploratory factor"
+    )
+    rotated = ", rotated by quartimin" * (structure.n_factors > 1 and not structure.scales)
+    sharing = f" Thresholds and loadings were shared by the classes; factor covariances were {correlations}, and unique variances {variances}."
+    return f"Items correlated through {factors}{rotated}.{sharing * several}"
 
 
 def methods_paragraph(fit: PresentedFit, selection: Choice | None) -> str:
@@ -18,16 +38,20 @@ def methods_paragraph(fit: PresentedFit, selection: Choice | None) -> str:
     n_answered = data.counts[data.codes.max(axis=1) >= 0].sum()
     sentences = [
         f"We modelled the answers of {n_answered:,} persons to {data.n_items} ordinal items{occasions} as "
-        f"thresholded latent variables from a Gaussian mixture with {classes(fit.n_components)}, using "
+        f"thresholded latent variables from a Gaussian mixture with {classes(structure.n_components)}, using "
         f"bayes-ordmix {__version__}."
     ]
-    if fit.n_components > 1:
+    sentences.append(_covariances(structure))
+    if structure.styled:
         sentences.append(
-            f"Thresholds were shared by the classes; latent variances were {_SHARING[structure.variances]}, "
-            f"and latent correlations {_SHARING[structure.correlations]}."
+            "Each person had a response style, independent of class, that stretched and shifted the thresholds; "
+            "it was integrated over three Gauss-Hermite nodes."
         )
-    else:
-        sentences.append(f"Latent correlations were {'free' if structure.correlated else _SHARING['zero']}.")
+    if structure.n_components > 1:
+        sentences.append(
+            "Classes counted as separate groups only where the latent density had a gap between them, or their "
+            f"difference did not lie along the dimensions within classes; they formed {counted(fit.n_groups, 'group')}."
+        )
     if has_declared(fit.posterior):
         sentences.append("The model and its priors were written in PyMC.")
     if "cell_weights" in fit._reported:

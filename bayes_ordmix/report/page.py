@@ -12,7 +12,7 @@ from ..results.choice import Choice
 from ..results.presentation import PresentedFit
 from . import sections
 from .blocks import Paragraph
-from .methods import classes, methods_paragraph
+from .methods import classes, counted, methods_paragraph
 
 
 def write_report(fit: PresentedFit, path: str | Path, selection: Choice | None, baseline: Fit | None) -> None:
@@ -28,25 +28,31 @@ def write_report(fit: PresentedFit, path: str | Path, selection: Choice | None, 
 
 
 def _render(fit: PresentedFit, selection: Choice | None, baseline: Fit | None) -> str:
-    tables = fit.tables()
+    groups = fit.by_group() if fit.n_groups > 1 else fit  # one group is described by its dimensions
+    tables, merged = fit.tables(), groups is not fit
+    of_groups = groups.tables() if merged else tables
     contents = {
-        "Data": sections.data_summary(fit),
-        "Number of classes": sections.choice(fit, selection),
-        "Comparison with the baseline": sections.comparison(fit, baseline),
-        "Diagnostics": sections.diagnostics(fit),
-        "Classes": sections.class_descriptions(fit, tables),
-        "Covariates": sections.covariates(tables),
+        "Groups": sections.class_descriptions(groups, of_groups) if fit.n_groups > 1 else iter([]),
+        "Covariates": sections.covariates(groups, of_groups),
+        "Factors": sections.factors(fit, tables),
+        "Response style": sections.response_style(tables),
+        "Classes": sections.class_descriptions(fit, tables) if fit.n_groups == 1 or merged else iter([]),
+        "How the classes differ": sections.class_pairs(tables),
         "Reduced space": sections.reduced_space(fit, tables),
         "Correlations": sections.correlations(fit, tables),
-        "Classification": sections.classification(fit, tables),
+        "Classification": sections.classification(groups, of_groups),
+        "Choice of model": sections.choice(fit, selection),
+        "Comparison with the baseline": sections.comparison(fit, baseline),
         "Predictive checks": sections.predictive_checks(fit, tables),
+        "Data": sections.data_summary(fit),
+        "Numerical checks": sections.diagnostics(fit),
         "Methods": iter([Paragraph(methods_paragraph(fit, selection))]),
     }
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     return environment.get_template("page.html").render(
-        title=f"Latent Gaussian mixture with {classes(fit.n_components)}",
+        title=f"{counted(fit.n_groups, 'group')}: a latent Gaussian mixture with {classes(fit.model.n_components)}",
         fit=fit,
         version=__version__,
         sections={title: blocks for title, section in contents.items() if (blocks := list(section))},

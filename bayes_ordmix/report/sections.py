@@ -1,6 +1,7 @@
 """What each section of the report holds. A section that does not apply yields nothing."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -52,28 +53,38 @@ def data_summary(fit: PresentedFit) -> Iterator[Block]:
 
 def choice(fit: PresentedFit, selection: Choice | None) -> Iterator[Block]:
     if selection is None:
-        yield Paragraph(f"This report covers one model, with {classes(fit.n_components)}, and no search.")
+        yield Paragraph(
+            f"This report covers one model, with {classes(fit.model.n_components)}, and no search."
+        )
         return
     yield Paragraph(f"{selection.rule} It is {selection.best.model.describe()}.")
     yield from map(Paragraph, selection.notes)
     if selection.best.model.describe() != fit.model.describe():
         yield Paragraph("The rest of this report describes another model than the one chosen.")
-    yield picture("The candidates' predictive scores; higher is better.", plots.selection, selection)
-    whole = selection.table.columns.intersection(
-        ["item_rank", "occasion_rank", "n_parameters", "starts_at_best", "n_starts"]
+    whole = dict.fromkeys(
+        ["n_groups", "item_rank", "occasion_rank", "n_parameters", "starts_at_best", "n_starts"], "Int64"
     )
-    candidates = selection.table.astype(dict.fromkeys(whole, "Int64"))
-    marked = int(candidates["chosen"].to_numpy().argmax())
-    candidates = candidates.set_index(["n_components", "correlations", "variances"]).drop(columns="chosen")
-    candidates = candidates.rename_axis(index={"n_components": "K"})
-    yield table("Every candidate; the chosen one is marked.", candidates, marked=marked)
+
+    def candidates(caption: str, rows: pd.DataFrame) -> Block:
+        shown = rows.astype({name: kind for name, kind in whole.items() if name in rows}).drop(
+            columns="chosen"
+        )
+        return table(caption, shown, marked=int(rows["chosen"].to_numpy().argmax()))
+
+    yield candidates("The best of each kind; the chosen one is marked.", selection.rivals)
+    yield picture("The candidates' predictive scores; higher is better.", plots.selection, selection)
+    every = selection.table.set_index(["n_components", "correlations", "variances"])
+    yield candidates("Every candidate.", every.drop(columns=["kind", "best_of_kind"]))
     yield Paragraph(" ".join(f"{column}: {meaning}." for column, meaning in selection.legend.items()))
 
 
 def comparison(fit: PresentedFit, baseline: Fit | None) -> Iterator[Block]:
     if baseline is None:
         return
-    ours, theirs = f"Latent model, {classes(fit.n_components)}", f"Baseline, {classes(baseline.n_components)}"
+    ours, theirs = (
+        f"Latent model, {classes(fit.model.n_components)}",
+        f"Baseline, {classes(baseline.n_components)}",
+    )
     ranked = compare({ours: fit, theirs: baseline})
     gap, error = abs(ranked["elpd"].iloc[0] - ranked["elpd"].iloc[1]), ranked["dse"].iloc[1]
     leader = "latent model" if ranked.index[0] == ours else "baseline"
@@ -98,7 +109,9 @@ def comparison(fit: PresentedFit, baseline: Fit | None) -> Iterator[Block]:
 
 def diagnostics(fit: PresentedFit) -> Iterator[Block]:
     found = fit.diagnostics
-    yield Paragraph(f"{fit.verdict} {fit.mode_note}")
+    yield Paragraph(
+        f"{fit.verdict} {fit.mode_note} These checks concern the computation, not whether the model is right."
+    )
     rows = {
         "Method": {"nuts": "NUTS", "laplace": "Laplace approximation"}[found.method],
         "Likelihood": f"{found.likelihood} ({found.likelihood_reason})",
@@ -118,30 +131,64 @@ def diagnostics(fit: PresentedFit) -> Iterator[Block]:
 def class_descriptions(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
     sizes, (items, note) = tables["class_sizes"], _plotted_items(fit, tables)
     shares = pd.DataFrame({"share": with_intervals(sizes, digits=3), "persons assigned": sizes["assigned"]})
-    yield table("Class sizes. Classes are numbered from 0, largest first.", shares)
+    by_unit, unit = partial(by_class, unit=fit.unit), fit.unit.title()
+    yield table(f"{unit} sizes, numbered from 0, largest first.", shares.rename_axis(fit.unit))
     if note_on_blanks := unclassified(fit.data):
         yield Paragraph(note_on_blanks)
-    yield picture(f"Class profiles.{note}", plots.profiles, fit, items=items)
-    yield by_class("Expected scores.", tables["expected_scores"])
+    yield picture(f"{unit} profiles.{note}", plots.profiles, fit, items=items)
+    yield by_unit("Expected scores.", tables["expected_scores"])
     if fit.data.occasions is not None:
         yield picture("Trajectories, averaged over the items.", plots.trajectories, fit)
         for item in _leading_items(fit, tables, _MOST_PANELS) if fit.n_components > 1 else []:
             caption = f"Trajectories on {item}, one of the items that separate the classes best."
             yield picture(caption, plots.trajectories, fit, items=[item])
     yield picture(f"Response probabilities.{note}", plots.response_probabilities, fit, items=items)
-    yield by_class("Response probabilities.", tables["response_probabilities"])
-    yield by_class("Latent means, in overall standard deviations.", tables["latent_means"])
+    yield by_unit("Response probabilities.", tables["response_probabilities"])
+    yield by_unit("Latent means, in overall standard deviations.", tables["latent_means"])
+    yield by_unit("Latent standard deviations, likewise.", tables["latent_sds"])
     if "separation" in tables:
         caption = "Separation: the share of latent variance that lies between classes."
         yield table(caption, with_intervals(tables["separation"]).to_frame())
 
 
-def covariates(tables: Tables) -> Iterator[Block]:
-    if "odds_ratios" in tables:
-        caption = (
-            "Odds ratios of each class against class 0, per unit or against the covariate's first level."
+def class_pairs(tables: Tables) -> Iterator[Block]:
+    if "class_pairs" in tables:
+        yield table("Each two classes.", tables["class_pairs"])
+        yield Paragraph(
+            "Level is the typical item's difference, in SDs, along the dimensions on which persons vary within "
+            "classes; shape is the rest. Spread is the ratio of SDs. The valley is the least density between "
+            "the two, over the lower peak: below 0.8 it is a gap."
         )
-        yield by_class(caption, tables["odds_ratios"], "odds_ratio", 3)
+
+
+def factors(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
+    if "factor_loadings" not in tables:
+        return
+    if fit.model.structure.n_items <= _MOST_PLOTTED_VARIABLES:
+        yield picture("Standardised loadings.", plots.factor_loadings, fit)
+    loadings = tables["factor_loadings"]
+    cells = with_intervals(loadings).to_numpy().reshape(-1, len(names := fit.model.factor_names))
+    cells = np.where(fit.model.structure.free_loadings, cells, "")
+    yield table(
+        "Standardised loadings, by factor.", pd.DataFrame(cells, loadings.index.unique("item"), names)
+    )
+    if len(names) > 1 or fit.structure.correlations == "varying":
+        yield by_class("The factors' SDs and correlations.", tables["factor_spreads"], unit=fit.unit)
+
+
+def response_style(tables: Tables) -> Iterator[Block]:
+    if "response_style" in tables:
+        yield Paragraph(
+            "Persons differ in their liking for the ends of the scale, whatever their class. One SD more of "
+            "that style draws the thresholds together by exp(−stretch), and lowers them by shift."
+        )
+        yield table("The style's strength.", with_intervals(tables["response_style"]).to_frame())
+
+
+def covariates(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
+    if "odds_ratios" in tables:
+        caption = f"Odds ratios of each {fit.unit} against {fit.unit} 0, per unit or against the covariate's first level."
+        yield by_class(caption, tables["odds_ratios"], "odds_ratio", 3, fit.unit)
 
 
 def reduced_space(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
@@ -157,7 +204,7 @@ def reduced_space(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
 
 
 def correlations(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
-    varying = fit.model.structure.correlations == "varying"
+    varying = fit.structure.differs_in_correlations
     for name, between in (("correlations", "items"), ("occasion_correlations", "occasions")):
         if name not in tables or tables[name].empty:
             continue
@@ -172,8 +219,8 @@ def classification(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
         return
     yield Paragraph(f"The relative entropy is {fit.entropy():.3f}; at 1, everyone's class would be certain.")
     yield picture("How sure the assignments are.", plots.certainty, fit)
-    averages = tables["average_probabilities"].add_prefix("Class ")
-    yield table("Average class probabilities of the persons assigned to each class.", averages, 3)
+    averages = tables["average_probabilities"].add_prefix(f"{fit.unit.title()} ")
+    yield table(f"Average probabilities of the persons assigned to each {fit.unit}.", averages, 3)
 
 
 def predictive_checks(fit: PresentedFit, tables: Tables) -> Iterator[Block]:

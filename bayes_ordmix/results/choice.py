@@ -16,6 +16,8 @@ class Choice:
     ----------
     table : DataFrame
         A row per candidate, unrounded; `legend` explains the columns.
+    rivals : DataFrame
+        Its best row of each kind.
     best : BayesianFit
     notes : tuple of str
         Whether the rule's choice gave way to one that passes its checks, or lies at the edge of the search.
@@ -28,11 +30,15 @@ class Choice:
     notes: tuple[str, ...] = ()
 
     rule: ClassVar[str] = (
-        "The leader has the highest elpd after a charge of log(N)/8 per parameter, on the effective sample. "
-        "The choice is the model with the fewest parameters, and no more classes, whose elpd is within one "
-        "standard error of the leader's; with survey clusters, the fewest classes come first."
+        "The leader has the highest elpd after charges: log(N)/8 a parameter; 1/250 of the best gain over "
+        "independent items for each class and each factor; 4 for a first factor, 2 for each further one, and 5 "
+        "for a response style. The choice is the model with the fewest parameters, and no more classes or "
+        "factors, whose elpd is within one standard error of the leader's; with survey clusters, the fewest "
+        "classes come first."
     )
     legend: ClassVar[dict[str, str]] = {
+        "kind": "latent classes (uncorrelated items), a factor model (one class) or a factor mixture",
+        "n_groups": "groups that the classes form, at the posterior mode",
         "n_parameters": "free parameters; fewer is simpler",
         "elpd": "leave-one-out log probability of all response patterns; higher is better",
         "elpd_diff": "elpd less the highest elpd; closer to 0 is better",
@@ -46,8 +52,37 @@ class Choice:
         "status": "'ok', its problems, 'scored by folds' if Laplace draws failed, or why it was skipped",
     }
 
+    @property
+    def rivals(self) -> pd.DataFrame:
+        """The best latent class model, factor model and factor mixture, side by side."""
+        best = self.table[self.table["best_of_kind"]].set_index("kind")
+        return best.drop(
+            columns=[
+                "best_of_kind",
+                "likelihood",
+                "waic",
+                "smallest_class",
+                "starts_at_best",
+                "n_starts",
+                "status",
+            ]
+        )
+
     def __repr__(self) -> str:
+        def text(table: pd.DataFrame) -> str:
+            return table.to_string(index=False, float_format="{:.2f}".format, na_rep="", max_colwidth=60)
+
         legend = "\n".join(f"  {column}: {meaning}" for column, meaning in self.legend.items())
-        table = self.table.to_string(index=False, float_format="{:.2f}".format, na_rep="", max_colwidth=60)
-        chosen = f"Chosen: {self.best.model.describe()}"
-        return "\n".join([table, legend, self.rule, chosen, *self.notes, self.best.verdict])
+        every, chosen = text(self.table.drop(columns="best_of_kind")), f"Chosen: {self.best.model.describe()}"
+        return "\n".join(
+            [
+                self.best.finding,
+                chosen,
+                *self.notes,
+                f"\nThe best of each kind\n{text(self.rivals.reset_index())}",
+                f"\nEvery candidate\n{every}",
+                legend,
+                self.rule,
+                f"Numerical checks: {self.best.verdict}",
+            ]
+        )

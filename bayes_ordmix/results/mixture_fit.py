@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..core.correlations import Factored
 from ..core.mixture import Mixture
 from ..core.model import Model
 from ..data import OrdinalData
@@ -16,6 +17,8 @@ from ..inference.diagnostics import Diagnostics, Settings
 from ..parallel import single_threaded_blas
 from ..scoring.patterns import PatternScorer, full_engine, prediction_draws
 from .base import Fit
+from .factors import mean_loadings
+from .grouping import Geometry
 from .posterior import has_declared, reported_part
 from .reported import as_mixture, with_full_covariances
 
@@ -23,7 +26,17 @@ _CLOSE_RIVAL = 5.0  # nats
 
 
 class MixtureFit(Fit):
-    """What tables, plots and the report know of a Bayesian fit. `BayesianFit` documents it."""
+    """What tables, plots and the report know of a Bayesian fit. `BayesianFit` documents it.
+
+    Attributes
+    ----------
+    members : ndarray of bool
+        Which of the model's classes (rows) make up each component (columns).
+    structure : Structure
+        Of the components' covariances.
+    """
+
+    unit = "class"
 
     def __init__(
         self,
@@ -36,17 +49,43 @@ class MixtureFit(Fit):
         self.model, self.data, self.n_components = model, model.data, model.n_components
         self.settings, self.posterior, self.diagnostics, self.cores = settings, posterior, diagnostics, cores
         self.likelihood, self.converged = diagnostics.likelihood, not diagnostics.problems
-        self._reported = reported_part(posterior)
+        self._reported, self.structure = reported_part(posterior), model.structure
+        self.members = np.eye(self.n_components, dtype=bool)
 
     @cached_property
     def mixtures(self) -> Mixture:
-        """The draws as plain arrays, on the reported scale."""
+        """The draws of the model's classes as plain arrays, on the reported scale."""
         return as_mixture(self._reported, self.model)
+
+    @cached_property
+    def moments(self) -> Mixture:
+        """The draws of the components' means and covariances."""
+        if self.structure == self.model.structure and self.n_components == len(self.members):
+            return self.mixtures
+        return as_mixture(self._reported, self.model, self.structure)
 
     @cached_property
     def _centre(self) -> Mixture:
         means = self._reported.mean(("chain", "draw"), skipna=False).expand_dims(["chain", "draw"])
-        return as_mixture(means, self.model)
+        centre, draws = as_mixture(means, self.model), self.mixtures.correlations
+        if isinstance(draws, Factored):
+            centre.correlations = Factored(mean_loadings(draws), *centre.correlations[1:])
+        return centre
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        with single_threaded_blas():
+            return Geometry(self.mixtures)
+
+    @cached_property
+    def class_groups(self) -> np.ndarray:
+        """The group of each component. Groups are numbered from 0, largest first."""
+        return self.geometry.groups() if self.n_components > 1 else np.zeros(1, int)
+
+    @property
+    def n_groups(self) -> int:
+        """How many groups the classes form. Classes that are slices or shapes of one population count once."""
+        return int(self.class_groups.max()) + 1
 
     @property
     def mean_mixture(self) -> Mixture:
@@ -59,7 +98,7 @@ class MixtureFit(Fit):
 
     @property
     def verdict(self) -> str:
-        """Whether the fit can be trusted, and if not, why and what to try."""
+        """Whether the computation can be trusted, and if not, what to try. `finding` says what it found."""
         found = self.diagnostics
         if found.problems:
             remedy = "fewer components or a simpler covariance family"
@@ -85,15 +124,6 @@ class MixtureFit(Fit):
         if found.rival_gap < _CLOSE_RIVAL:
             note += f"; another has {np.exp(min(-found.rival_gap, 100)):.2g} times its mass"
         return f"{note}."
-
-    def __repr__(self) -> str:
-        weights = ", ".join(f"{weight:.3f}" for weight in self.mean_mixture.weights)
-        return (
-            f"{self.model.describe()}, fitted by {self.settings.method} to {self.data.n_persons:,} persons\n"
-            f"Likelihood: {self.likelihood} ({self.diagnostics.likelihood_reason})\n"
-            f"Weights: {weights}\n{self.mode_note}\n{self.verdict}\n"
-            "Next: fit.summary(), fit.predict_proba(), fit.loo(), fit.report('report.html')"
-        )
 
     def summary(self, var_names: list[str] | None = None, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return ArviZ's summary, unrounded, with equal-tailed intervals.
@@ -121,7 +151,13 @@ class MixtureFit(Fit):
 
     def _scorer(self, codes: np.ndarray, design: np.ndarray, single: bool = False) -> PatternScorer:
         return PatternScorer(
-            self.mixtures, self._centre, full_engine(self.model, single), codes, design, self.cores
+            self.mixtures,
+            self._centre,
+            full_engine(self.model, single),
+            codes,
+            design,
+            self.cores,
+            self.members,
         )
 
     def _evaluate(self, data: OrdinalData) -> tuple[np.ndarray, np.ndarray]:

@@ -1,12 +1,14 @@
 """The tables of a Bayesian fit, as its methods."""
 
+from abc import abstractmethod
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ..options import check_count
-from . import reduction, residuals, tables
+from . import dimensions, finding, reduction, residuals, tables
 from .distal import distal
 from .export import write_tables
 from .mixture_fit import MixtureFit
@@ -20,6 +22,40 @@ class PresentedFit(MixtureFit):
     Tables by item also have an ``occasion`` level if the data are three-way, and NaN for an item on an
     occasion when nobody answered it.
     """
+
+    @abstractmethod
+    def by_group(self) -> "PresentedFit":
+        """Return the same fit with each group as one class."""
+
+    @cached_property
+    def finding(self) -> str:
+        """How many groups there are and how they differ, in two or three plain sentences."""
+        return finding.finding(self)
+
+    def class_pairs(self) -> pd.DataFrame:
+        """Return, for each two classes, whether a gap lies between them and how they differ.
+
+        Returns
+        -------
+        DataFrame
+            ``same_group``, ``gap`` and ``differ_in`` sum the posterior medians up. ``level`` and ``shape``
+            split the typical item's difference, in SDs within classes, into the part along the dimensions
+            on which persons vary anyway, and the rest. ``spread`` is the second's SD over the first's, and
+            ``distance`` is Mahalanobis's. ``valley`` is the least density between the two, over the lower
+            peak; below 0.8 it is a gap. ``p_separate`` is the probability that the two alone are two groups.
+        """
+        return finding.class_pairs(self)
+
+    def __repr__(self) -> str:
+        weights = ", ".join(f"{weight:.3f}" for weight in tables.stacked(self, "weights").mean(axis=0))
+        steps = "fit.by_group(), fit.class_pairs()" if self.n_groups < self.n_components else "fit.summary()"
+        return (
+            f"{self.finding}\n{self.model.describe()}, fitted by {self.settings.method} to "
+            f"{self.data.n_persons:,} persons\nWeights, by {self.unit}: {weights}\n"
+            f"Likelihood: {self.likelihood} ({self.diagnostics.likelihood_reason})\n"
+            f"Numerical checks: {self.verdict} {self.mode_note}\n"
+            f"Next: {steps}, fit.predict_proba(), fit.loo(), fit.report('report.html')"
+        )
 
     def class_sizes(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return each class's share of the population.
@@ -39,6 +75,35 @@ class PresentedFit(MixtureFit):
     def latent_means(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return the latent means by component and item, in overall standard deviations."""
         return tables.latent_means(self, ci_prob)
+
+    def latent_sds(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
+        """Return the latent SDs within each component, by item, in overall standard deviations."""
+        return tables.latent_sds(self, ci_prob)
+
+    def factor_loadings(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
+        """Return the standardised loadings, by item and factor.
+
+        Items have variance 1 overall, and factors have variance 1 within classes, on average. Exploratory
+        factors are rotated by quartimin, draw by draw, and the largest comes first.
+        """
+        return dimensions.factor_loadings(self, ci_prob)
+
+    def factor_spreads(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
+        """Return each factor's SD and each two factors' correlation, by component."""
+        return dimensions.factor_spreads(self, ci_prob)
+
+    def response_style(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
+        """Return how strong the response style is.
+
+        One SD more of it draws an item's thresholds together by ``exp(-stretch)``, and lowers them by
+        ``shift`` SDs. The other rows give the share of answers at either end of the scale, for the sixth of
+        persons with the lowest style, the middle two thirds, and the highest sixth.
+        """
+        return dimensions.response_style(self, ci_prob)
+
+    def person_styles(self, new: Any = None) -> pd.Series:
+        """Return each person's expected style in SDs; high means extreme. `new` is as in `predict_proba`."""
+        return dimensions.person_styles(self, self.data if new is None else self.data.encode(new))
 
     def correlations(self, between: str = "items", *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return the latent correlations within each class, a row per component and pair.
@@ -161,18 +226,25 @@ class PresentedFit(MixtureFit):
 
     def tables(self, *, ci_prob: float = 0.9) -> dict[str, pd.DataFrame]:
         """Return every table that applies to this fit, by name. Tables of persons are not among them."""
-        several, correlated = self.n_components > 1, self.model.structure.correlated
+        several, correlated = self.n_components > 1, self.structure.correlated
         found = {
             "class_sizes": self.class_sizes(ci_prob=ci_prob),
             "response_probabilities": self.response_probabilities(ci_prob=ci_prob),
             "expected_scores": self.expected_scores(ci_prob=ci_prob),
             "latent_means": self.latent_means(ci_prob=ci_prob),
+            "latent_sds": self.latent_sds(ci_prob=ci_prob),
         }
-        if correlated:
+        if dimensions.has_factors(self):
+            found["factor_loadings"] = self.factor_loadings(ci_prob=ci_prob)
+            found["factor_spreads"] = self.factor_spreads(ci_prob=ci_prob)
+        if self.structure.styled:
+            found["response_style"] = self.response_style(ci_prob=ci_prob)
+        if correlated and not self.structure.variances_only:
             found["correlations"] = self.correlations(ci_prob=ci_prob)
-        if correlated and self.model.structure.kronecker:
+        if correlated and self.structure.kronecker:
             found["occasion_correlations"] = self.correlations("occasions", ci_prob=ci_prob)
         if several:
+            found["class_pairs"] = self.class_pairs()
             found["entropy"] = pd.DataFrame({"value": self.entropy()}, pd.Index(["entropy"], name="measure"))
             found["average_probabilities"] = self.average_probabilities()
             found["separation"] = self.separation(ci_prob=ci_prob)

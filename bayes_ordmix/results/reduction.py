@@ -22,7 +22,8 @@ def has_reduction(fit: MixtureFit) -> bool:
 
 def _require_reduction(fit: MixtureFit) -> None:
     if not has_reduction(fit):
-        raise InputError("This fit has no reduced space. Fit ThreeWayGMM with two or more components.")
+        hint = " For its factors, see factor_loadings()." * bool(fit.model.structure.n_factors)
+        raise InputError(f"This fit has no reduced space. Fit ThreeWayGMM with two or more components.{hint}")
 
 
 def loadings(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
@@ -47,14 +48,13 @@ def group_scores(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
 def positions(fit: MixtureFit, data: OrdinalData) -> pd.DataFrame:
     """Project each person's expected latent values on the loadings, by generalised least squares."""
     _require_reduction(fit)
-    items, occasions, intercept, weights = (
-        stacked(fit, name).mean(axis=0)
-        for name in ("item_loadings", "occasion_loadings", "intercept", "weights")
+    items, occasions, intercept = (
+        stacked(fit, name).mean(axis=0) for name in ("item_loadings", "occasion_loadings", "intercept")
     )
     centre, engine = fit._centre, full_engine(fit.model)
     means, covariances = fit.mean_mixture.means, fit.mean_mixture.covariances()
     axes = np.einsum("iq,ts->tiqs", items, occasions).reshape(means.shape[1], -1)
-    weighted = np.linalg.solve(np.tensordot(weights, covariances, 1), axes)
+    weighted = np.linalg.solve(np.tensordot(fit.mean_mixture.weights, covariances, 1), axes)
     projection = np.linalg.solve(axes.T @ weighted, weighted.T).T
     persons = Patterns.gather(data.codes, fit.model.coding.design(data.other), np.ones(len(data.codes)))
 

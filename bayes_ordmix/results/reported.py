@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core.correlations import Dense, Kronecker, as_matrices, as_pairs
+from ..core.correlations import Dense, Factored, Kronecker, as_matrices, as_pairs
 from ..core.membership import Cells, Logit
 from ..core.mixture import Mixture
 from ..core.model import Model
+from ..core.structure import Structure
 from ..data import OrdinalData
 from ..data.covariates import CovariateCoding
+from .factors import as_factored, factor_variables
 from .tucker import Anchors, choose_anchors, reduced_means, tucker_variables
 
 type Variables = dict[str, tuple[tuple[str, ...], Any]]  # with their dimensions after the draws
@@ -38,10 +40,16 @@ def reported_variables(
     elif structure.variances_only:
         variables["variances"] = labelled(draws.sds**2)
     else:
-        matrices = _covariances(draws.correlations[0], draws.sds, structure.n_variables)
+        matrices = _covariances(draws.correlations.items, draws.sds, structure.n_variables)
         if model.three_way:
             matrices = matrices.reshape(cells + cells[2:]).transpose(0, 1, 3, 2, 5, 4)
         variables["covariances"] = (*by_variable, *(f"{dim}_2" for dim in by_variable[1:])), matrices
+    if isinstance(draws.correlations, Factored):
+        variables |= factor_variables(
+            draws.weights, _item_sds(draws.sds, structure), draws.correlations, structure, linalg
+        )
+    if draws.style is not None:  # reversing everyone's style changes nothing, so high means extreme
+        variables["response_style"] = ("style_effect",), draws.style * (1 - 2 * (draws.style[:, :1] < 0))
     if model.three_way and structure.item_rank:
         reduced = reduced_means(draws, shift, structure)
         anchors = anchors or choose_anchors(reduced, structure)
@@ -60,6 +68,11 @@ def _covariances(pairs: Any, sds: Any, size: int) -> Any:
     return as_matrices(pairs, size) * sds[..., None] * sds[..., None, :]
 
 
+def _item_sds(sds: Any, structure: Structure) -> Any:
+    """Pool the variances over occasions."""
+    return (sds**2).reshape((sds.shape[0], -1, structure.n_occasions, structure.n_items)).mean(axis=2) ** 0.5
+
+
 def _kronecker_factors(draws: Mixture, model: Model) -> Variables:
     """The occasions' factor has a mean diagonal of 1, and the items' carries the scale."""
     structure, pairs = model.structure, draws.correlations
@@ -67,14 +80,17 @@ def _kronecker_factors(draws: Mixture, model: Model) -> Variables:
     if isinstance(pairs, Dense):
         pairs = pairs.factors(*sizes) if structure.correlated else Kronecker(pairs.pairs, pairs.pairs)
     sds = draws.sds.reshape((-1, structure.n_components, *sizes[::-1]))
-    item_sds = (sds**2).mean(axis=2) ** 0.5
+    item_sds = _item_sds(draws.sds, structure)
     occasions = _covariances(pairs[1], sds[..., 0] / item_sds[..., :1], sizes[1])
     variables: Variables
     if structure.variances_only:
         variables = {"item_variances": (("component", "item"), item_sds**2)}
     else:
         variables = {
-            "item_covariances": (("component", "item", "item_2"), _covariances(pairs[0], item_sds, sizes[0]))
+            "item_covariances": (
+                ("component", "item", "item_2"),
+                _covariances(pairs.items, item_sds, sizes[0]),
+            )
         }
     return variables | {"occasion_covariances": (("component", "occasion", "occasion_2"), occasions)}
 
@@ -92,6 +108,8 @@ def reported_labels(model: Model) -> dict[str, Any]:
     return {
         **dict.fromkeys(("item", "item_2"), items),
         **dict.fromkeys(("occasion", "occasion_2"), data.occasions),
+        **dict.fromkeys(("factor", "factor_2"), model.factor_names),
+        "style_effect": ["stretch", "shift"],
         "contrast": np.arange(1, model.n_components),
         "covariate": model.coding.columns,
         "threshold": threshold_labels(items, data),
@@ -128,9 +146,9 @@ def joined_chains(posterior: xr.Dataset, name: str) -> np.ndarray:
     return values.reshape(-1, *values.shape[2:])
 
 
-def as_mixture(reported: xr.Dataset, model: Model) -> Mixture:
-    """Undo `reported_variables`, but for the scale."""
-    structure = model.structure
+def as_mixture(reported: xr.Dataset, model: Model, structure: Structure | None = None) -> Mixture:
+    """Undo `reported_variables`, but for the scale; `structure` replaces the model's."""
+    structure = structure or model.structure
     rows = {str(name): joined_chains(reported, str(name)) for name in reported}
     lead = rows["weights"].shape
 
@@ -151,7 +169,11 @@ def as_mixture(reported: xr.Dataset, model: Model) -> Mixture:
         structure.n_cuts, rows["weights"], flat(rows["means"]), sds, Dense(np.zeros((*lead, 0)))
     )
     mixture.thresholds = np.ascontiguousarray(rows["thresholds"])
-    if structure.correlated and structure.kronecker:
+    mixture.style = rows.get("response_style")
+    if structure.n_factors:
+        occasions = as_pairs(matrices["occasion_"]) if structure.kronecker else np.zeros((*lead, 0))
+        mixture.correlations = as_factored(rows, _item_sds(sds, structure), occasions)
+    elif structure.correlated and structure.kronecker:
         mixture.correlations = Kronecker(as_pairs(matrices["item_"]), as_pairs(matrices["occasion_"]))
     elif structure.correlated:
         mixture.correlations = Dense(as_pairs(matrices[""]))

@@ -9,7 +9,7 @@ import xarray as xr
 from .. import __version__
 from ..files import replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _COMPRESSED = {"zlib": True, "complevel": 1, "shuffle": False}
 
 

@@ -12,6 +12,7 @@ from ..core.patterns import row_frequencies
 from ..data import OrdinalData
 from ..data.description import empty_variables
 from ..errors import InputError
+from ..kernels.style import NODES, SHARES
 from ..options import check_choice
 from .base import likeliest
 from .intervals import down, labelled, summarise
@@ -32,18 +33,34 @@ def fitted_classes(fit: MixtureFit) -> tuple[np.ndarray, np.ndarray]:
 
 def mean_draws(fit: MixtureFit) -> np.ndarray:
     """Return the latent means, as (draws, K, variables); NaN where nobody answered."""
-    return np.where(empty_variables(fit.data), np.nan, fit.mixtures.means)
+    return np.where(empty_variables(fit.data), np.nan, fit.moments.means)
+
+
+def probabilities_at_style(fit: MixtureFit, style: float) -> Iterator[np.ndarray]:
+    """Yield each variable's response probabilities in the model's classes, for persons of one style."""
+    mixtures, sds = fit.mixtures, fit.mixtures.sds
+    by_item = np.split(mixtures.thresholds, np.cumsum(mixtures.n_cuts)[:-1], axis=1)
+    means = np.where(empty_variables(fit.data), np.nan, mixtures.means)
+    for variable in range(sds.shape[2]):
+        edges = (by_item[variable % len(by_item)][:, None] - means[..., variable, None]) / sds[
+            ..., variable, None
+        ]
+        if mixtures.style is not None and style:
+            (stretch, shift), centres = (
+                style * mixtures.style.T[..., None, None],
+                edges.mean(2, keepdims=True),
+            )
+            edges = centres + np.exp(-stretch) * (edges - centres) - shift
+        yield np.diff(ndtr(edges), axis=2, prepend=0, append=1)
 
 
 def category_probabilities(fit: MixtureFit) -> Iterator[np.ndarray]:
     """Yield each variable's response probabilities, as (draws, K, categories); NaN if nobody answered it."""
-    mixtures, sds = fit.mixtures, fit.mixtures.sds
-    by_item = np.split(mixtures.thresholds, np.cumsum(mixtures.n_cuts)[:-1], axis=1)
-    means = mean_draws(fit)
-    for variable in range(sds.shape[2]):
-        cuts = by_item[variable % len(by_item)][:, None]
-        below = ndtr((cuts - means[..., variable, None]) / sds[..., variable, None])
-        yield np.diff(below, axis=2, prepend=0, append=1)
+    nodes, shares = (NODES, SHARES) if fit.model.structure.styled else ([0.0], [1.0])
+    within = fit.mixtures.weights[:, None] * fit.members.T
+    within /= within.sum(axis=2, keepdims=True)
+    for by_node in zip(*(probabilities_at_style(fit, node) for node in nodes), strict=True):
+        yield within @ np.tensordot(shares, by_node, 1)
 
 
 def variable_levels(data: OrdinalData) -> dict[str, list[Any]]:
@@ -92,6 +109,10 @@ def latent_means(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
     return _by_variable(fit, mean_draws(fit), ci_prob)
 
 
+def latent_sds(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
+    return _by_variable(fit, np.where(empty_variables(fit.data), np.nan, fit.moments.sds), ci_prob)
+
+
 def _by_variable(fit: MixtureFit, draws: np.ndarray, ci_prob: float) -> pd.DataFrame:
     return labelled(summarise(draws, ci_prob), component=down(fit.n_components), **variable_levels(fit.data))
 
@@ -101,8 +122,10 @@ def correlation_draws(fit: MixtureFit, between: str) -> tuple[np.ndarray, list[A
 
     The pairs are in the order of `numpy.triu_indices`. Those that nobody answered are NaN.
     """
-    structure, data, empty = fit.model.structure, fit.data, empty_variables(fit.data)
+    structure, data, empty = fit.structure, fit.data, empty_variables(fit.data)
     check_choice("between", between, ("items", "occasions") if structure.kronecker else ("items",))
+    if between == "items" and structure.variances_only and fit.model.structure.n_factors:
+        raise InputError("This fit has too many items to keep their correlations. See factor_loadings().")
     if between == "items" and structure.variances_only:
         raise InputError("This fit's correlations are all fixed at zero. Fit with correlations='equal'.")
     names: list[Any] = data.variables
@@ -111,9 +134,10 @@ def correlation_draws(fit: MixtureFit, between: str) -> tuple[np.ndarray, list[A
     elif structure.kronecker:
         names, empty = data.items, np.zeros(data.n_items, bool)
     first, second = np.triu_indices(len(names), 1)
-    pairs = np.zeros((*fit.mixtures.weights.shape, len(first)))
+    pairs = np.zeros((*fit.moments.weights.shape, len(first)))
     if structure.correlated:
-        pairs = fit.mixtures.correlations[between == "occasions"][
+        form = fit.moments.correlations
+        pairs = (form.items if between == "items" else list(form)[1])[
             ..., pair_numbers(len(names))[first, second]
         ]
     pairs[..., empty[first] | empty[second]] = np.nan
@@ -165,11 +189,11 @@ def odds_ratios(fit: MixtureFit, reference: int, ci_prob: float) -> pd.DataFrame
 
 
 def separation(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
-    data, weights, means = fit.data, stacked(fit, "weights")[:, None], fit.mixtures.means
+    data, weights, means = fit.data, stacked(fit, "weights")[:, None], fit.moments.means
     shape = (-1, data.n_occasions, data.n_items)
     answered = ~empty_variables(data)
     between = (weights @ (means - weights @ means) ** 2 * answered).reshape(shape)
-    total = between + (weights @ fit.mixtures.sds**2 * answered).reshape(shape)
+    total = between + (weights @ fit.moments.sds**2 * answered).reshape(shape)
     ways = [("item", data.items, 1)] + ([("occasion", data.occasions, 2)] if data.occasions else [])
     return pd.concat(
         labelled(

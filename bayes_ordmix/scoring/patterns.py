@@ -25,6 +25,7 @@ class PatternScorer:
     """Scores rows of answers, with their rows of the design, under many draws.
 
     An approximate engine's error is measured once, at the one draw of `centre`, and taken out of every draw.
+    `members` (classes, groups) adds the classes' probabilities up.
     """
 
     def __init__(
@@ -35,19 +36,24 @@ class PatternScorer:
         codes: np.ndarray,
         design: np.ndarray,
         cores: int | None,
+        members: np.ndarray | None = None,
     ) -> None:
         self.draws, self.cores = draws, cores
+        self._members = None if members is None or len(members) == members.shape[1] else members
         self.patterns = Patterns.gather(codes, design, np.ones(len(codes)))
         self._engine, typical = engine.on(self.patterns), centre.at(0, self.patterns.covariates)
         if engine.approximate:
             correction = self._engine.correction(typical, cores)
-            self._engine, self.at_centre = correction.engine(), correction.classify()
+            self._engine, self.at_centre = correction.engine(), self._merged(*correction.classify())
         else:
             self.at_centre = self.classify(typical)
 
     def classify(self, mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
         """Return each pattern's log probability and class probabilities under one mixture."""
-        return self._engine.classify(mixture)
+        return self._merged(*self._engine.classify(mixture))
+
+    def _merged(self, scores: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return scores, probabilities if self._members is None else probabilities @ self._members
 
     def _classify_draws(self, draws: Iterable[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         return (self.classify(self.draws.at(draw, self.patterns.covariates)) for draw in draws)

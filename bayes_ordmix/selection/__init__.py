@@ -1,6 +1,1 @@
-"""Choosing the number of components."""
-
-from .outcome import Selection
-from .search import select
-
-__all__ = ["Selection", "select"]
+"""Choices that the data make: the likelihood, the family, the response style and the number of classes."""

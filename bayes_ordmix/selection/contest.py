@@ -1,153 +1,179 @@
 """The candidates that have been scored so far."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..api.built_in import BuiltInModel
-from ..api.location import locate_model
+from ..core.model import Model
 from ..core.patterns import weighting_effect
-from ..data import OrdinalData
-from ..errors import ModelTooLargeError, NotIdentifiedError
+from ..errors import InputError, ModelTooLargeError, NotIdentifiedError
+from ..inference.location import Location
 from ..inference.modes import Mode
 from ..parallel import thread_map
 from ..progress import Progress
 from ..scoring.elpd import standard_error, total
 from ..scoring.leave_one_out import scoring_groups
-from .candidates import Candidate
-from .rule import preferences
+from .candidates import UNCORRELATED, Candidate
+from .location import locate_model, sketch_model
+from .rule import Entry, Rule, independent_score
 from .screening import Screened, screen
 
-_STARTS = (8, 3, 1)  # random ones: fewer given a fit of the same size, and if the last class added did harm
-_SPENT = "skipped: two more classes in a row predicted worse"
+_STARTS = {True: 8, False: 3}  # random ones, of a size that is new; by whether the candidate is hopeful
 _COLUMNS = (
-    *("likelihood", "n_parameters", "elpd", "elpd_diff", "dse", "waic", "bic", "entropy", "smallest_class"),
-    *("starts_at_best", "n_starts", "status", "chosen"),
+    *("kind", "n_groups", "likelihood", "n_parameters", "elpd", "elpd_diff", "dse", "waic", "bic", "entropy"),
+    *("smallest_class", "starts_at_best", "n_starts", "status", "best_of_kind", "chosen"),
 )
 
 
 class Contest:
-    """Each candidate's scores, or why it was skipped. Each has its own seed, so threads change nothing."""
+    """Each candidate's scores, or why it was skipped. Each has its own seed, so threads change nothing.
+
+    `build` returns a candidate's model. All have the same persons, and one model `like` them is given.
+    """
 
     def __init__(
-        self, data: OrdinalData, options: dict[str, Any], seed: int, cores: int | None, progress: Progress
+        self,
+        like: Model,
+        build: Callable[[Candidate], Model],
+        seed: int,
+        cores: int | None,
+        progress: Progress,
+        needs_one_class: bool,
     ) -> None:
-        self.data, self.options, self.seed, self.cores, self.progress = data, options, seed, cores, progress
-        self.results: dict[Candidate, Screened | str] = {}
+        self.build, self.seed, self.cores, self.progress = build, seed, cores, progress
+        self.needs_one_class, self.n_persons = needs_one_class, like.patterns.n_persons
+        self.results: dict[Candidate, Screened | InputError] = {}
         self._confirmed: set[Candidate] = set()
-        self._shared: Any = None  # all candidates have the same patterns and groups of persons
+        self._groups = scoring_groups(like)
+        self._independent = independent_score(self._groups.data)
 
     @property
     def scored(self) -> dict[Candidate, Screened]:
         return {candidate: found for candidate, found in self.results.items() if isinstance(found, Screened)}
 
-    def run(
-        self, chains: Sequence[Sequence[Candidate]], guides: dict[int, Mode], thrifty: bool = False
-    ) -> None:
-        """Score chains of candidates side by side. A fit guides the next in its chain; `guides` guide all.
+    def run(self, candidates: Iterable[Candidate], hopeful: bool = True) -> None:
+        """Score those that are new, side by side. Unless `hopeful`, they get fewer random starts."""
+        new = [each for each in dict.fromkeys(candidates) if each not in self.results]
+        if new:
+            self.progress.stage(f"Screening candidate {len(self.results) + 1}", len(new))
+        guides = {each: self._guides(each) for each in new}
+        results = thread_map(lambda each: self._score(each, guides[each], hopeful), new, self.cores)
+        self.results |= dict(zip(new, results, strict=True))
 
-        A `thrifty` chain ends once two more classes in a row have lowered the elpd.
+    def _guides(self, candidate: Candidate) -> list[Mode]:
+        """Return the mode of a twin or, if there is none, those of the best relatives.
+
+        A twin differs in its style, its ranks or what varies over classes. The relatives are of the same
+        size, of the same family and a class short, and of uncorrelated items.
         """
-
-        def follow(chain: Sequence[Candidate]) -> dict[Candidate, Screened | str]:
-            results, previous, scores = {}, dict[int, Mode](), dict[int, float]()
-            spent = False
-            for candidate in chain:
-                size = candidate.n_components
-                sources = (previous, size - 1), (previous, size), (guides, size)
-                near = [modes[k] for modes, k in sources if k in modes]
-                falling = size > 3 and scores.get(size - 1, np.inf) < scores.get(size - 2, -np.inf)
-                n_starts = _STARTS[(size in previous or size in guides) + int(falling)]
-                spent |= thrifty and falling and scores[size - 2] < scores.get(size - 3, -np.inf)
-                found = self.results.get(candidate) or (
-                    _SPENT if spent else self._score(candidate, near, n_starts)
-                )
-                results[candidate] = found
-                if isinstance(found, Screened):
-                    previous[size], scores[size] = found.location.mode, found.entries["elpd"]
-                self.progress.advance()
-            return results
-
-        for results in thread_map(follow, chains[::-1], self.cores)[::-1]:  # the slowest first
-            self.results |= results
+        size, family = candidate.n_components, candidate.family
+        ranked = sorted(self.scored, key=self._rule().merit, reverse=True) if self.scored else []
+        same = [each for each in ranked if each.n_components == size]
+        smaller = [each for each in ranked if each.n_components == size - 1 and each.family == family]
+        plain = [each for each in same if each.family == UNCORRELATED]
+        twins = [each for each in same if each.family.is_like(family)]
+        chosen = twins[:1] or [*same[:1], *smaller[:1], *plain[: size > 1]]
+        if size == 1:
+            chosen = sorted(same, key=lambda each: abs(each.family.factors - family.factors))[:1]
+        return [self.scored[each].location.mode for each in dict.fromkeys(chosen)]
 
     def _rng(self, candidate: Candidate, stage: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, stage, *repr(candidate).encode()])
 
-    def _score(self, candidate: Candidate, guides: list[Mode], n_starts: int) -> Screened | str:
+    def _score(self, candidate: Candidate, guides: list[Mode], hopeful: bool) -> Screened | InputError:
         try:
-            model = candidate.model(self.data, self.options)
+            model = self.build(candidate)
         except (NotIdentifiedError, ModelTooLargeError) as error:
-            return f"skipped: {error}"
-        self._shared = self._shared or (model.patterns, scoring_groups(model))
-        model.patterns = self._shared[0]
-        if candidate.n_components == 1:
-            n_starts, guides = 1, []
-        return self._screened(model, self._rng(candidate, 0), n_starts, guides, thorough=False)
+            return error
+        unguided = all(guide.target.structure.n_components < candidate.n_components for guide in guides)
+        n_starts = _STARTS[hopeful] if unguided and candidate.n_components > 1 else int(not guides)
+        rng = self._rng(candidate, 0)
+        found = self._screened(model, sketch_model(model, rng, self.cores, n_starts, guides), rng)
+        self.progress.advance()
+        return found
 
-    def _screened(
-        self,
-        model: BuiltInModel,
-        rng: np.random.Generator,
-        n_starts: int | None,
-        guides: list[Mode],
-        thorough: bool,
-    ) -> Screened | str:
-        location = locate_model(model, rng, self.cores, Progress(False), n_starts, guides, thorough)
-        found = screen(model, self._shared[1], location, rng, self.cores)
-        return found if np.isfinite(found.pointwise).all() else "skipped: its correlations are singular"
+    def _screened(self, model: Model, location: Location, rng: np.random.Generator) -> Screened | InputError:
+        found = screen(model, self._groups, location, rng, self.cores)
+        return (
+            found
+            if np.isfinite(found.pointwise).all()
+            else NotIdentifiedError("its correlations are singular")
+        )
 
     def confirm(self, candidate: Candidate) -> bool:
-        """Give a candidate a single fit's search, unless screening was as telling; say if it was needed."""
-        found = self.scored[candidate]
-        search = found.location.search
-        telling = search.is_clear and search.n_starts >= _STARTS[0] and len(search.solutions) == 1
-        if candidate in self._confirmed or candidate.n_components == 1 or telling:
+        """Give a candidate the search and the checks of a single fit; say if it had not had them."""
+        if candidate in self._confirmed:
             return False
         self._confirmed.add(candidate)
-        self.results[candidate] = self._screened(
-            found.model, self._rng(candidate, 1), None, [search.best], True
-        )
+        found, rng = self.scored[candidate], self._rng(candidate, 1)
+        location = locate_model(found.model, rng, self.cores, self.progress, guides=[found.location.mode])
+        self.results[candidate] = self._screened(found.model, location, rng)
         return True
 
     def record_problems(self, candidate: Candidate, problems: list[str]) -> None:
         """Put the outcome of a candidate's full fit in place of what screening suspected."""
         self.results[candidate] = replace(self.scored[candidate], problems=problems)
 
-    def preferred(self) -> list[Candidate]:
-        """Return the rule's choice, and then the candidates that are as good, simplest first."""
+    def _rule(self) -> Rule:
         if not (scored := self.scored):
-            raise NotIdentifiedError(
-                f"No candidate can be fitted. The first was {next(iter(self.results.values()))}"
-            )
+            first = next(iter(self.results.values()))
+            raise NotIdentifiedError(f"No candidate can be fitted. The first was skipped: {first}")
         # More classes absorb the differences between few clusters, and so hide their effect.
         fewest = min(candidate.n_components for candidate in scored)
         cluster_effects = [
             found.location.cluster_effect for each, found in scored.items() if each.n_components == fewest
         ]
-        rows = preferences(
-            self._shared[1].data,
-            np.array([found.pointwise for found in scored.values()]),
-            [candidate.n_components for candidate in scored],
-            [found.model.n_parameters for found in scored.values()],
-            weighting_effect(self.data) * max(float(np.mean(cluster_effects)), 1.0),
-        )
-        return [list(scored)[row] for row in rows]
+        effect = weighting_effect(self._groups.source) * max(float(np.mean(cluster_effects)), 1.0)
+        entries = {
+            each: Entry(found.pointwise, found.entries["elpd"], found.model.n_parameters, found.stretch)
+            for each, found in scored.items()
+        }
+        return Rule(self._groups.data, self._independent, entries, effect)
 
-    def table(self, chosen: Candidate) -> pd.DataFrame:
-        """Return a row per candidate, in order of size."""
-        scored, data = self.scored, self._shared[1].data
+    def merit(self, candidate: Candidate) -> float:
+        """Return a candidate's elpd after the rule's charges; minus infinity if it was skipped."""
+        return self._rule().merit(candidate) if isinstance(self.results[candidate], Screened) else -np.inf
+
+    def leader(self) -> Candidate:
+        return self._rule().leader()
+
+    def preferred(self) -> list[Candidate]:
+        """Return the rule's choice, and then the candidates that are as good, simplest first."""
+        return self._rule().preferences()
+
+    def best_of_each_kind(self) -> list[Candidate]:
+        """Return the latent class model, the factor model and the factor mixture of highest merit."""
+        return list({each.kind: each for each in sorted(self.scored, key=self._rule().merit)}.values())
+
+    def table(self, chosen: Candidate, three_way: bool) -> pd.DataFrame:
+        """Return a row per candidate, in order of size. The choice stands for its kind."""
+        scored, data = self.scored, self._groups.data
         pointwise = np.array([found.pointwise for found in scored.values()])
         gaps = pointwise - pointwise[np.argmax(total(data, pointwise))]
-        rows = {candidate: {"status": found} for candidate, found in self.results.items()}
+        rows: dict[Candidate, dict[str, Any]] = {
+            candidate: {"status": f"skipped: {found}"}
+            for candidate, found in self.results.items()
+            if candidate not in scored
+        }
         for (candidate, found), gap, error in zip(
             scored.items(), total(data, gaps), standard_error(data, gaps), strict=True
         ):
             rows[candidate] = found.entries | {"elpd_diff": gap, "dse": error, "status": found.status}
-        keys = list(asdict(chosen))[: 3 if self.data.n_occasions == 1 else 5]
-        listed = sorted(rows, key=lambda candidate: candidate.n_components)
-        entries = [asdict(each) | rows[each] | {"chosen": each == chosen} for each in listed]
+        best = {each.kind: each for each in (*self.best_of_each_kind(), chosen)}.values()
+        entries = [
+            each._asdict()
+            | each.family._asdict()
+            | rows[each]
+            | {"kind": each.kind, "best_of_kind": each in best, "chosen": each == chosen}
+            for each in sorted(self.results, key=lambda each: each.n_components)
+        ]
+        keys = (
+            "n_components",
+            *chosen.family._fields,
+            "response_style",
+            *("item_rank", "occasion_rank") * three_way,
+        )
         return pd.DataFrame(entries, columns=[*keys, *_COLUMNS])

@@ -1,41 +1,97 @@
 """The rule that chooses among scored candidates."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import xlogy
 
 from ..data import OrdinalData
-from ..scoring.elpd import standard_error, total
+from ..scoring.elpd import standard_error
+from ..scoring.persons import survey_weights
+from .candidates import Candidate
 
 _CHARGE = 1 / 8  # nats per parameter and log person: a quarter of BIC's, on top of the penalty within elpd
+_MISFIT_CHARGE = 1 / 250  # of the best gain over independent items, for each class and each factor
+_FIRST_FACTOR, _LATER_FACTOR = 4.0, 2.0  # nats
+_STYLE_CHARGE, _LEAST_STRETCH = 5.0, 0.1  # nats; a shift with no stretch is only another factor
 
 
-def preferences(
-    data: OrdinalData,
-    pointwise: np.ndarray,
-    n_components: Sequence[int],
-    n_parameters: Sequence[int],
-    design_effect: float,
-) -> list[int]:
-    """Return the row of `pointwise` (candidates, rows) that `Selection.rule` picks, then those as good.
+class Entry(NamedTuple):
+    """A candidate's held-out scores by row and in all, its size, and the stretch of any style."""
 
-    The highest elpd among many nested models is mostly luck, which the charge outweighs. A survey's scores
-    overstate the evidence by the design effect, so the charge is that of its effective sample, scaled up.
+    pointwise: np.ndarray
+    elpd: float
+    n_parameters: int
+    stretch: float = 0.0
+
+
+def independent_score(data: OrdinalData) -> float:
+    """Return the log-likelihood of the answers' margins."""
+    masses = data.counts * survey_weights(data)
+    tables = [np.bincount(codes + 1, masses)[1:] for codes in data.codes.T]
+    return float(sum(xlogy(table, table / max(table.sum(), 1e-300)).sum() for table in tables))
+
+
+class Rule:
+    """`Selection.rule` puts it in words.
+
+    The highest elpd among many nested models is mostly luck, which the charge per parameter outweighs. Where
+    every model is a little wrong, a further class or factor gains in proportion to the sample, and so must
+    its charge. K classes imply the correlations of K - 1 factors with a few more parameters, so without the
+    factors' fixed charge a tie would always hide groups; a further factor is less of a surprise than the
+    first. A survey's scores overstate the evidence by the design effect, so its charges are those of the
+    effective sample, scaled up.
     """
-    elpd, n_effective = total(data, pointwise), data.counts @ (data.codes.max(axis=1) >= 0) / design_effect
-    charge = _CHARGE * np.log(max(n_effective, 2)) * design_effect
-    leader = int(np.argmax(elpd - charge * np.array(n_parameters)))
 
-    def as_good_as(row: int) -> set[int]:
-        errors = standard_error(data, pointwise - pointwise[row])
-        return set(np.flatnonzero(elpd[row] - elpd <= errors).tolist())
+    def __init__(
+        self, data: OrdinalData, independent: float, entries: Mapping[Candidate, Entry], design_effect: float
+    ) -> None:
+        self.data, self.entries, self.design_effect = data, entries, design_effect
+        n_effective = data.counts @ (data.codes.max(axis=1) >= 0) / design_effect
+        self._per_parameter = _CHARGE * np.log(max(n_effective, 2))
+        self._per_dimension = _MISFIT_CHARGE * max(max(each.elpd for each in entries.values()) - independent, 0)
+        self._most_factors = max(1, *(each.family.factors for each in entries))
 
-    def complexity(row: int) -> tuple[float, ...]:
-        # Classes are the cheapest way to mimic differences between clusters, so there they count first.
-        classes = (
-            n_components[row] if data.cluster is not None else max(n_components[row], n_components[leader])
-        )
-        return classes, n_parameters[row], -elpd[row]
+    def _factors(self, candidate: Candidate) -> int:
+        """Free correlations count as the most factors that any candidate has."""
+        return candidate.family.factors or self._most_factors * (candidate.family.correlations != "zero")
 
-    choice = min(as_good_as(leader), key=complexity)
-    return [choice, *sorted((as_good_as(leader) | as_good_as(choice)) - {choice}, key=complexity)]
+    def merit(self, candidate: Candidate) -> float:
+        entry, factors = self.entries[candidate], self._factors(candidate)
+        fixed = self._per_parameter * entry.n_parameters + _STYLE_CHARGE * candidate.response_style
+        fixed += factors and _FIRST_FACTOR + _LATER_FACTOR * (factors - 1)
+        return entry.elpd - self.design_effect * fixed - self._per_dimension * (candidate.n_components + factors)
+
+    @cached_property
+    def _eligible(self) -> list[Candidate]:
+        shown = [
+            each
+            for each, entry in self.entries.items()
+            if not each.response_style or entry.stretch >= _LEAST_STRETCH
+        ]
+        return shown if any(not each.response_style for each in self.entries) else list(self.entries)
+
+    def leader(self) -> Candidate:
+        return max(self._eligible, key=self.merit)
+
+    def preferences(self) -> list[Candidate]:
+        """Return the choice, and then those as good."""
+        leader, entries = self.leader(), self.entries
+        pointwise = np.array([entries[each].pointwise for each in self._eligible])
+
+        def as_good_as(bar: Candidate) -> list[Candidate]:
+            errors = standard_error(self.data, pointwise - entries[bar].pointwise)
+            pairs = zip(self._eligible, errors, strict=True)
+            return [each for each, error in pairs if entries[bar].elpd - entries[each].elpd <= error]
+
+        def complexity(candidate: Candidate) -> tuple[float, ...]:
+            # Classes are the cheapest way to mimic differences between clusters, so there they count first.
+            classes = max(candidate.n_components, leader.n_components * (self.data.cluster is None))
+            traded = self._factors(candidate) > self._factors(leader)
+            return classes, traded, entries[candidate].n_parameters, -entries[candidate].elpd
+
+        choice = min(as_good_as(leader), key=complexity)
+        others = dict.fromkeys(as_good_as(leader) + as_good_as(choice))
+        return [choice, *sorted((each for each in others if each != choice), key=complexity)]

@@ -1,21 +1,24 @@
-"""Quick scores of one candidate, from the Laplace approximation at its mode."""
+"""Quick scores of one candidate, at its mode."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..api.built_in import BuiltInModel
+from ..core.model import Model
 from ..core.patterns import weighting_effect
 from ..core.problems import Problem
+from ..inference.curvature import information_whitening
 from ..inference.location import Location
+from ..inference.modes import Mode
 from ..inference.normality import is_nearly_normal
+from ..results.grouping import Geometry
 from ..results.tables import relative_entropy
 from ..scoring.elpd import total
 from ..scoring.leave_one_out import Budget, LeaveOneOut
 from ..scoring.persons import Groups, survey_weights
 
-_DRAWS = 64
+_DRAWS, _CORRECTED = 64, 1000
 _BUDGET = Budget(seconds=5.0, most_subsampled=20_000, most_refits=12)
 _FALLBACK_FOLDS = 5
 
@@ -24,23 +27,55 @@ _FALLBACK_FOLDS = 5
 class Screened:
     """A candidate's mode, the held-out score of each group of persons, and its entries in the table."""
 
-    model: BuiltInModel
+    model: Model
     location: Location
     pointwise: np.ndarray
     entries: dict[str, Any]
     problems: list[str]
     by_folds: bool  # in place of Laplace draws that failed their check
+    stretch: float  # of any response style
 
     @property
     def status(self) -> str:
         return "; ".join([*self.problems, *["scored by folds"] * self.by_folds]) or "ok"
 
 
-def screen(
-    model: BuiltInModel, groups: Groups, location: Location, rng: np.random.Generator, cores: int | None
-) -> Screened:
-    """Score a located candidate by Laplace draws or, if they or the design do not allow it, by folds."""
-    mode, data = location.mode, groups.data
+class _Scores(NamedTuple):
+    """By group of persons."""
+
+    loo: np.ndarray
+    waic: np.ndarray
+    at_mode: np.ndarray
+    probabilities: np.ndarray
+    problems: list[str]
+    by_folds: bool = False
+
+
+def _to_first_order(model: Model, groups: Groups, mode: Mode, cores: int | None) -> _Scores:
+    """Without a person the mode takes one step of Fisher's scoring, along that person's own gradient."""
+    target, whitening = mode.target, information_whitening(mode.target, mode.free)
+    mixture, engine = target.mixture(mode.free), target.engine
+    scores, probabilities = engine.classify(mixture)
+    if engine.approximate:  # its error is small and alike for all, so some persons show it
+        some = engine.on(engine.patterns.thinned(_CORRECTED, np.random.default_rng(0)))
+        theirs = target.on(some.patterns).mixture(mode.free)
+        errors = some.correction(theirs, cores).classify()[0] - some.terms(theirs)
+        scores += errors if len(errors) == len(scores) else np.average(errors, weights=some.patterns.frequencies)
+    losses = np.concatenate(
+        [((rows @ whitening) ** 2).sum(axis=1) for _, rows in target.pattern_gradients(mode.free)]
+    )
+    patterns = model.patterns.pattern_of_row[groups.first]
+    held_out, at_mode = (
+        np.where(patterns < 0, 0.0, values[patterns]) for values in (scores - losses, scores)
+    )
+    return _Scores(held_out, held_out, at_mode, probabilities[patterns], [])
+
+
+def _calibrated(
+    model: Model, groups: Groups, location: Location, rng: np.random.Generator, cores: int | None
+) -> _Scores:
+    """By Laplace draws or, if they or the design do not allow it, by folds."""
+    mode = location.mode
     normal = mode.is_peak and is_nearly_normal(location.peak, rng, thorough=False)
     half = rng.standard_normal((_DRAWS // 2, len(mode.free)))
     half *= np.sqrt(len(mode.free)) / np.linalg.norm(half, axis=1)[:, None]  # takes the noise out of totals
@@ -52,8 +87,23 @@ def screen(
     else:
         loo, waic = scoring.by_importance(None).values()
         loo = loo if normal else scoring.by_folds(_FALLBACK_FOLDS)
+    problems = [Problem.NOT_NORMAL] * (mode.is_peak and not normal) + ["failed refits"] * bool(loo.n_failed)
+    return _Scores(
+        loo.scores, waic.scores, *scoring.at_centre(), problems, not (normal or scoring.needs_folds)
+    )
 
-    at_mode, probabilities = scoring.at_centre()
+
+def screen(
+    model: Model, groups: Groups, location: Location, rng: np.random.Generator, cores: int | None
+) -> Screened:
+    """Score a located candidate."""
+    mode, data = location.mode, groups.data
+    if location.stretch:
+        scores = _calibrated(model, groups, location, rng, cores)
+    else:
+        scores = _to_first_order(model, groups, mode, cores)
+    at_mode, probabilities = scores.at_mode, scores.probabilities
+    centre = location.draws(np.zeros((1, len(mode.free)))).mixtures(model.patterns)
     frequencies = data.counts * survey_weights(data) * (data.codes.max(axis=1) >= 0)
     effect = weighting_effect(model.data)
     if location.stretch and mode.target.engine.composite:  # Gao & Song (2010)
@@ -64,16 +114,17 @@ def screen(
     else:  # with a design, after Lumley & Scott (2015)
         dimension, fitted = model.n_parameters * location.cluster_effect, total(data, at_mode)
     entries = {
+        "n_groups": Geometry(centre).groups().max() + 1,
         "likelihood": mode.target.engine.name,
         "n_parameters": model.n_parameters,
-        "elpd": total(data, loo.scores),
-        "waic": total(data, waic.scores),
+        "elpd": total(data, scores.loo),
+        "waic": total(data, scores.waic),
         "bic": np.log(model.patterns.n_persons) * effect * dimension - 2 * fitted,
         "entropy": relative_entropy(probabilities, frequencies),
         "smallest_class": (frequencies @ probabilities).min() / frequencies.sum(),
         "starts_at_best": location.search.n_at_best,
         "n_starts": location.search.n_starts,
     }
-    problems: list[str] = [*location.problems, *[Problem.RIVALS] * bool(location.rivals)]
-    problems += [Problem.NOT_NORMAL] * (mode.is_peak and not normal) + ["failed refits"] * bool(loo.n_failed)
-    return Screened(model, location, loo.scores, entries, problems, not (normal or scoring.needs_folds))
+    problems: list[str] = [*location.problems, *[Problem.RIVALS] * bool(location.rivals), *scores.problems]
+    stretch = 0.0 if centre.style is None else abs(centre.style[0, 0])
+    return Screened(model, location, scores.loo, entries, problems, scores.by_folds, stretch)

@@ -12,6 +12,7 @@ from bayes_ordmix.simulate.mixture import Mixture, falling_weights
 # The variances in the study's archive, which differ from its text.
 VARIANCE = 0.25
 BIVARIATE_VARIANCE = 0.5
+LOADINGS = (0.55, 0.85)
 APPENDIX_C = ("means", "covariances", "one_item", "all_items")
 
 
@@ -22,6 +23,7 @@ def equal_kl_mixture(
     *,
     weights: ArrayLike | None = None,
     correlation: float = 0.0,
+    factors: int = 0,
     design_seed: int = 0,
 ) -> Mixture:
     """A mixture in which every component has the same Kullback-Leibler divergence from every other.
@@ -38,14 +40,19 @@ def equal_kl_mixture(
     weights : array_like, optional
         Relative class sizes; sorted, largest first. Equal by default.
     correlation : float
-        Between every two items within a component. The means move so that ``kl`` still holds.
+        Between every two items within a component or, if there are factors, between every two of those.
+        The means move so that ``kl`` still holds.
+    factors : int
+        The number of traits within components. The items fall into that many runs of three or more,
+        and each has a standardised loading between 0.55 and 0.85 on its run's trait.
     design_seed : int
-        Chooses the orientation of the simplex.
+        Chooses the orientation of the simplex, and the loadings.
     """
     check_count("n_items", n_items, 2, MAX_VARIABLES)
     check_count("n_components", n_components, 1, min(max(n_items + 1, 4), MAX_COMPONENTS))
     check_between("kl", kl, 0, np.inf)
-    check_between("correlation", correlation, -1 / (n_items - 1), 1)
+    check_count("factors", factors, 0, n_items // 3)
+    check_between("correlation", correlation, -1 / max((factors or n_items) - 1, 1), 1)
     check_count("design_seed", design_seed, 0, 2**32)
     if n_items == 2:
         means, covariances = _bivariate_layout(n_components, kl)
@@ -54,13 +61,19 @@ def equal_kl_mixture(
         means = _nearest_simplex(rng.random((n_components, n_items)), edge=np.sqrt(2 * kl * VARIANCE))
         covariances = np.tile(VARIANCE * np.eye(n_items), (n_components, 1, 1))
 
+    within = correlation + (1 - correlation) * np.eye(factors or n_items)
+    traits = {}
+    if factors:
+        sizes = np.random.default_rng([design_seed, n_items]).uniform(*LOADINGS, (n_items, 1))
+        loadings = sizes * np.eye(factors)[np.arange(n_items) * factors // n_items]
+        traits = {"factor_loadings": np.sqrt(VARIANCE) * loadings, "factor_correlations": within}
+        within = loadings @ within @ loadings.T + np.diag(1 - sizes[:, 0] ** 2)
+
     # A linear map of all components keeps their divergences.
-    values, vectors = np.linalg.eigh(correlation + (1 - correlation) * np.eye(n_items))
-    root = vectors * np.sqrt(values) @ vectors.T
-    centre = means.mean(axis=0)
-    return Mixture(
-        falling_weights(weights, n_components), centre + (means - centre) @ root, root @ covariances @ root
-    )
+    values, vectors = np.linalg.eigh(within)
+    root, centre = vectors * np.sqrt(values) @ vectors.T, means.mean(axis=0)
+    shares = falling_weights(weights, n_components)
+    return Mixture(shares, centre + (means - centre) @ root, root @ covariances @ root, **traits)
 
 
 def _nearest_simplex(points: np.ndarray, edge: float) -> np.ndarray:

@@ -24,6 +24,8 @@ class Mixture:
         ``thresholds.ravel()`` has the order of a fit's ``threshold`` dimension.
     item_loadings, occasion_loadings : ndarray, (item, rank) and (occasion, rank), or None
         Of a three-way mixture. Only their spans are identified.
+    factor_loadings, factor_correlations : ndarray, (item, factor) and (factor, factor), or None
+        Of the factors that are part of every component's covariances.
     """
 
     weights: np.ndarray
@@ -32,6 +34,8 @@ class Mixture:
     thresholds: np.ndarray | None = None
     item_loadings: np.ndarray | None = None
     occasion_loadings: np.ndarray | None = None
+    factor_loadings: np.ndarray | None = None
+    factor_correlations: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         for name in ("weights", "means", "covariances"):
@@ -112,6 +116,7 @@ class Mixture:
             covariances=self.covariances * np.outer(per_variable, per_variable),
             thresholds=None if self.thresholds is None else shift[:, None] + scale[:, None] * self.thresholds,
             item_loadings=None if self.item_loadings is None else scale[:, None] * self.item_loadings,
+            factor_loadings=None if self.factor_loadings is None else scale[:, None] * self.factor_loadings,
         )
 
     def reordered(self, order: np.ndarray) -> "Mixture":

@@ -28,12 +28,15 @@ class Simulation:
     truth : Mixture
     midpoints : ndarray, (item, category), or None
         The categories' labels on the scale of ``truth``, for two-way ordinal data.
+    styles : ndarray, or None
+        Each person's response style, a standard normal value; high ones give extreme answers.
     """
 
     table: pd.DataFrame
     classes: np.ndarray
     truth: Mixture
     midpoints: np.ndarray | None = None
+    styles: np.ndarray | None = None
 
     def __repr__(self) -> str:
         persons, variables = self.table.shape
@@ -67,7 +70,7 @@ class Simulation:
         return self.table.stack("occasion").dropna(how="all").rename_axis(columns=None).reset_index()
 
     def class_probabilities(self) -> np.ndarray:
-        """Each person's class probabilities under the true parameters: the ceiling for any fit."""
+        """Each person's class probabilities under `truth`: with normal traits and no style, the ceiling."""
         continuous = self.truth.thresholds is None
         return self.truth.class_probabilities(self.table.to_numpy() if continuous else self.data.codes)
 

@@ -12,7 +12,15 @@ from scipy.special import expit, ndtri
 from bayes_ordmix.limits import MAX_CATEGORIES, MAX_COMPONENTS, MAX_VARIABLES
 from bayes_ordmix.options import check_between, check_count, check_share
 from bayes_ordmix.simulate.mixture import Mixture, falling_weights
-from bayes_ordmix.simulate.sampling import Seed, cut, draw_persons, item_names, skip_at_random
+from bayes_ordmix.simulate.sampling import (
+    Seed,
+    as_styled,
+    check_style,
+    cut,
+    draw_persons,
+    item_names,
+    skip_at_random,
+)
 from bayes_ordmix.simulate.simulation import Simulation, answer_table
 
 SCORE_CANDIDATES = 200
@@ -31,6 +39,7 @@ def three_way_mixture(
     separation: float = 4.0,
     intercept: bool = True,
     weights: ArrayLike | None = None,
+    response_style: float = 0.0,
     missing: float = 0.0,
     dropout: float = 0.0,
     design_seed: int = 0,
@@ -52,6 +61,8 @@ def three_way_mixture(
         Add an item × occasion mean common to all components, and centre the scores.
     weights : array_like, optional
         Relative class sizes; sorted, largest first. Equal by default.
+    response_style : float
+        As in `from_mixture`. A person keeps one style over the occasions.
     missing : float
         The probability that an answer is skipped, completely at random.
     dropout : float
@@ -69,6 +80,7 @@ def three_way_mixture(
     check_count("item_rank", item_rank, 1, n_items)
     check_count("occasion_rank", occasion_rank, 1, n_occasions)
     check_between("separation", separation, 0, np.inf)
+    check_style(response_style, 0.0, n_categories)
     check_share("missing", missing)
     check_share("dropout", dropout)
 
@@ -82,6 +94,10 @@ def three_way_mixture(
 
     rng = np.random.default_rng(random_seed)
     classes, latent = draw_persons(mixture, n_persons, True, rng)
+    truth, styles = replace(mixture, thresholds=thresholds), None
+    if response_style:
+        styles = rng.standard_normal(n_persons)
+        latent = as_styled(latent, truth, classes, response_style * styles, np.zeros(n_persons))
     answers = cut(latent, thresholds)
     skip_at_random(answers, missing, rng)
     panel = answers.reshape(n_persons, n_occasions, n_items)
@@ -91,7 +107,7 @@ def three_way_mixture(
         [item_names(n_items), range(1, n_occasions + 1)], names=["item", "occasion"]
     )
     table = answer_table(panel.swapaxes(1, 2).reshape(n_persons, -1), columns)
-    return Simulation(table, classes, replace(mixture, thresholds=thresholds))
+    return Simulation(table, classes, truth, styles=styles)
 
 
 def _covariance(n_items: int, n_occasions: int, own_variances: bool, rng: np.random.Generator) -> np.ndarray:

@@ -11,7 +11,17 @@ from bayes_ordmix.limits import MAX_CATEGORIES
 from bayes_ordmix.options import check_between, check_count, check_share
 from bayes_ordmix.simulate.geometry import equal_kl_mixture
 from bayes_ordmix.simulate.mixture import Mixture
-from bayes_ordmix.simulate.sampling import Seed, cut, draw_persons, item_names, skip_at_random
+from bayes_ordmix.simulate.sampling import (
+    Seed,
+    as_styled,
+    check_style,
+    check_trait,
+    cut,
+    draw_persons,
+    item_names,
+    reshape_traits,
+    skip_at_random,
+)
 from bayes_ordmix.simulate.simulation import Simulation, answer_table
 
 SCALE_ENDS = (0.01, 0.99)  # quantiles, as in the study's archive; its text says 0.005 and 0.995
@@ -27,6 +37,10 @@ def ordinal_mixture(
     *,
     weights: ArrayLike | None = None,
     correlation: float = 0.0,
+    factors: int = 0,
+    trait: str = "normal",
+    response_style: float = 0.0,
+    style_shift: float = 0.0,
     skew: float = 0.0,
     missing: float = 0.0,
     random_classes: bool = False,
@@ -40,12 +54,21 @@ def ordinal_mixture(
     The components do not depend on ``random_seed``.
     """
     mixture = equal_kl_mixture(
-        n_items, n_components, kl, weights=weights, correlation=correlation, design_seed=design_seed
+        n_items,
+        n_components,
+        kl,
+        weights=weights,
+        correlation=correlation,
+        factors=factors,
+        design_seed=design_seed,
     )
     return from_mixture(
         mixture,
         n_persons,
         n_categories,
+        trait=trait,
+        response_style=response_style,
+        style_shift=style_shift,
         skew=skew,
         missing=missing,
         random_classes=random_classes,
@@ -59,6 +82,9 @@ def from_mixture(
     n_persons: int = 1000,
     n_categories: int | None = 5,
     *,
+    trait: str = "normal",
+    response_style: float = 0.0,
+    style_shift: float = 0.0,
     skew: float = 0.0,
     missing: float = 0.0,
     random_classes: bool = False,
@@ -74,6 +100,13 @@ def from_mixture(
     n_persons : int
     n_categories : int or None
         ``None`` leaves the values continuous.
+    trait : {"normal", "skewed", "floor"}
+        The distribution of the mixture's factors within components: gamma with shape 2 if skewed, or
+        with the lowest 40% of persons at one value.
+    response_style, style_shift : float
+        A person of standard normal style ``z`` sees each item's thresholds drawn towards their mean by
+        ``exp(-response_style * z)``, and lowered by ``style_shift * z`` SDs. Real questionnaires show
+        stretches of 0.3 to 0.6.
     skew : float
         Moves the threshold at the share ``u`` of the range to ``u ** exp(-skew)``, and leaves the labels
         equally spaced. At 1, with five categories, over half the answers are in the lowest.
@@ -88,8 +121,11 @@ def from_mixture(
     if mixture.means.ndim != 2:
         raise InputError("This mixture has occasions. Simulate it with three_way_mixture.")
     check_thresholding(n_categories, skew, missing)
+    check_trait(mixture, trait)
+    check_style(response_style, style_shift, n_categories)
     rng = np.random.default_rng(random_seed)
     classes, latent = draw_persons(mixture, n_persons, random_classes, rng)
+    latent = reshape_traits(latent, mixture, classes, trait, rng)
     items = pd.Index(item_names(mixture.n_items))
     if n_categories is None:
         skip_at_random(latent, missing, rng)
@@ -102,11 +138,13 @@ def from_mixture(
     shares = np.arange(1, n_categories) / n_categories
     thresholds = low[:, None] + np.outer(high - low, shares ** np.exp(-skew))
     midpoints = low[:, None] + np.outer(high - low, (np.arange(n_categories) + 0.5) / n_categories)
+    truth, styles = replace(mixture, thresholds=thresholds), None
+    if response_style or style_shift:
+        styles = rng.standard_normal(n_persons)
+        latent = as_styled(latent, truth, classes, response_style * styles, style_shift * styles)
     answers = cut(latent, thresholds)
     skip_at_random(answers, missing, rng)
-    return Simulation(
-        answer_table(answers, items), classes, replace(mixture, thresholds=thresholds), midpoints
-    )
+    return Simulation(answer_table(answers, items), classes, truth, midpoints, styles)
 
 
 def check_thresholding(n_categories: int | None, skew: float, missing: float) -> None:

@@ -13,13 +13,16 @@ import numpy as np
 from bayes_ordmix.errors import InputError
 from bayes_ordmix.options import as_list, check_flag, check_keys
 from bayes_ordmix.simulate import Mixture, Simulation, equal_kl_mixture, from_mixture
-from bayes_ordmix.simulate.sampling import check_drawable
+from bayes_ordmix.simulate.sampling import check_drawable, check_style, check_trait
 from bayes_ordmix.simulate.two_way import check_thresholding
 
 CONTINUOUS = "continuous"
 EQUAL_KL = "equal_kl"
 # A named mixture fixes these itself.
-GEOMETRY = ("n_items", "n_components", "kl", "weights", "correlation", "design_seed")
+GEOMETRY = ("n_items", "n_components", "kl", "weights", "correlation", "factors", "design_seed")
+_REALS = ("kl", "correlation", "skew", "missing", "response_style")
+# These name a cell only where they are in use, so that the cells of a saved study keep their keys.
+_OPTIONAL = {"factors": 0, "trait": "normal", "response_style": 0.0}
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,15 @@ class Cell:
     fixed_thresholds: bool = False
     design_seed: int = 0
     mixture: str = EQUAL_KL
+    factors: int = 0
+    trait: str = "normal"
+    response_style: float = 0.0
 
     @cached_property
     def key(self) -> str:
         """Names the cell by its content, so that its data do not depend on the rest of the grid."""
-        return hashlib.sha256(json.dumps(asdict(self)).encode()).hexdigest()[:16]
+        content = dict(entry for entry in asdict(self).items() if entry not in _OPTIONAL.items())
+        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
     @property
     def category_count(self) -> Any:
@@ -59,6 +66,8 @@ class Cell:
             population,
             self.n_persons,
             self.category_count,
+            trait=self.trait,
+            response_style=self.response_style,
             skew=self.skew,
             missing=self.missing,
             random_classes=self.random_classes,
@@ -101,10 +110,12 @@ def grid_cells(levels: Mapping[str, list], mixtures: Mapping[str, Mixture]) -> I
             cell = _describe_named(cell, levels, mixtures)
         check_drawable(cell.population(mixtures), cell.n_persons)
         check_thresholding(cell.category_count, cell.skew, cell.missing)
+        check_trait(cell.population(mixtures), cell.trait)
+        check_style(cell.response_style, 0.0, cell.category_count)
         check_flag("random_classes", cell.random_classes)
         check_flag("fixed_thresholds", cell.fixed_thresholds)
         # 2 and 2.0 are one level, with one key.
-        reals: dict[str, Any] = {n: float(getattr(cell, n)) for n in ("kl", "correlation", "skew", "missing")}
+        reals: dict[str, Any] = {name: float(getattr(cell, name)) for name in _REALS}
         yield replace(cell, **reals)
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 import bayes_ordmix as bo
+from bayes_ordmix.api.family import many_families
 from bayes_ordmix.errors import NotIdentifiedError
-from bayes_ordmix.limits import MAX_COMPONENTS
+from bayes_ordmix.limits import MAX_COMPONENTS, MAX_FACTORS
 from bayes_ordmix.options import as_list, check_choice, check_count, check_flag, check_keys
 from bayes_ordmix.results.reported import joined_chains
 from bayes_ordmix.simulate import Mixture, Simulation
@@ -24,6 +24,7 @@ class Estimate:
     classes: np.ndarray
     converged: bool
     draws: Mapping[str, np.ndarray] | None = None  # the standardized posterior, draws first
+    n_groups: int | None = None  # if not every component is one
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class LatentEstimator(Estimator):
     method: str = "laplace"
     correlations: tuple[str, ...] = ("zero", "equal")
     variances: tuple[str, ...] = ("equal",)
+    factors: tuple[int, ...] = (0,)
+    response_style: bool | str = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -81,12 +84,17 @@ class LatentEstimator(Estimator):
             object.__setattr__(self, name, tuple(as_list(name, getattr(self, name))))
             for value in getattr(self, name):
                 check_choice(name, value, choices)
+        numbers = (check_count("factors", each, 0, MAX_FACTORS) for each in as_list("factors", self.factors))
+        object.__setattr__(self, "factors", tuple(numbers))
+        if self.response_style != "auto":
+            check_flag("response_style", self.response_style)
+        many_families(self.correlations, self.variances, self.factors)
 
     def estimate(self, simulation: Simulation, random_seed: int) -> Estimate:
         assert simulation.midpoints is not None
         options = {"method": self.method, "random_seed": random_seed, "progressbar": False, "cores": 1}
         true_size = self._identified_model(simulation)
-        if self.known_components and len(self.correlations) == len(self.variances) == 1:
+        if self.known_components and len(self.correlations) == len(self.variances) == len(self.factors) == 1:
             fit = true_size.fit(**options)
         else:
             fit = bo.select(
@@ -94,6 +102,8 @@ class LatentEstimator(Estimator):
                 n_components=self.candidates(simulation),
                 correlations=list(self.correlations),
                 variances=list(self.variances),
+                factors=list(self.factors),
+                response_style=self.response_style,
                 likelihood=self.likelihood,
                 **options,
             ).best
@@ -106,7 +116,9 @@ class LatentEstimator(Estimator):
         centre["thresholds"] = centre["thresholds"].reshape(len(simulation.midpoints), -1)
         standardized = Mixture(**centre)
         on_data_scale = to_label_scale(standardized, simulation.midpoints)
-        return Estimate(standardized, on_data_scale, fit.predict().to_numpy(), fit.converged, draws)
+        return Estimate(
+            standardized, on_data_scale, fit.predict().to_numpy(), fit.converged, draws, fit.n_groups
+        )
 
     def _identified_model(self, simulation: Simulation) -> Any:
         """A model with the true number of components, in the first family that the items identify."""
@@ -114,13 +126,17 @@ class LatentEstimator(Estimator):
             raise NotIdentifiedError(
                 "Components that differ on one item alone are a single class with other thresholds."
             )
-        for correlations, variances in product(self.correlations, self.variances):
+        for correlations, variances, factors in (
+            many_families(self.correlations, self.variances, self.factors) or []
+        ):
             try:
                 return bo.LatentGMM(
                     simulation.data,
                     simulation.truth.n_components,
                     correlations=correlations,
                     variances=variances,
+                    factors=factors,
+                    response_style=self.response_style,
                     likelihood=self.likelihood,
                 )
             except NotIdentifiedError as error:

@@ -10,6 +10,7 @@ from bayes_ordmix.study.estimators import Estimate
 INTERVAL = (0.05, 0.95)
 MEASURES = {
     "accuracy": "Share with the right K",
+    "group_accuracy": "Share with the right number of groups",
     "estimated_components": "Estimated K",
     "ari": "Adjusted Rand index",
     "mean_error": "Absolute error of the means",
@@ -32,6 +33,7 @@ def measure(estimate: Estimate, simulation: Simulation) -> dict[str, float]:
     found = estimate.standardized.n_components
     measures = {
         "accuracy": float(found == truth.n_components),
+        "group_accuracy": float((estimate.n_groups or found) == truth.n_components),
         "estimated_components": float(found),
         "ari": adjusted_rand_index(estimate.classes, simulation.classes),
         "converged": float(estimate.converged),

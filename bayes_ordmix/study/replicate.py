@@ -43,7 +43,9 @@ class Replicate:
         return self.cell.key, self.repetition, self.name
 
     def failure(self, error: BaseException) -> Outcome:
-        return Outcome(self.key, FAILED, f"{type(error).__name__}: {error}", {"accuracy": 0.0})
+        return Outcome(
+            self.key, FAILED, f"{type(error).__name__}: {error}", {"accuracy": 0.0, "group_accuracy": 0.0}
+        )
 
     def run(self) -> Outcome:
         """Simulate, fit and measure. An error becomes the outcome, so that it cannot end the study."""

@@ -6,9 +6,10 @@ import pytest
 from scipy import optimize, stats
 
 import bayes_ordmix as bo
-from bayes_ordmix.api import fitting, location
+from bayes_ordmix.api import fitting
 from bayes_ordmix.inference import sampling
 from bayes_ordmix.inference.gaps import gaps_bias_pairs
+from bayes_ordmix.selection import location
 
 SIMPLE = {"correlations": "equal", "variances": "equal"}
 

@@ -14,11 +14,11 @@ from pymc.model_graph import ModelGraph
 from scipy import stats
 
 import bayes_ordmix as bo
-from bayes_ordmix.api.location import locate_model
 from bayes_ordmix.progress import Progress
 from bayes_ordmix.pymc.built_in import build
 from bayes_ordmix.results.posterior import labelled_draws
 from bayes_ordmix.results.reported import with_full_covariances
+from bayes_ordmix.selection.location import locate_model
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -33,7 +33,10 @@ def why_unidentified(structure: Structure, likelihood: str) -> str | None:
         return "the pairwise likelihood needs at least two items"
     if n_parameters > n_cells:
         return f"it has {n_parameters} parameters, and {source} have only {n_cells} free probabilities"
-    if structure.n_components == 1 or (likelihood == "full" and n_cells > 50 * n_parameters):
+    if structure.n_factors and not _has_identified_loadings(structure):
+        return f"the correlations of {structure.n_items} items do not determine the loadings of these factors"
+    plain = structure.n_components == 1 and not structure.styled
+    if plain or (likelihood == "full" and n_cells > 50 * n_parameters):
         return None
     if n_parameters <= _MOST_FOR_RANK:
         rank = max(_information_rank(structure, likelihood, seed) for seed in range(2))
@@ -46,10 +49,37 @@ def why_unidentified(structure: Structure, likelihood: str) -> str | None:
     return None
 
 
+def _has_identified_loadings(structure: Structure) -> bool:
+    """By Ledermann's bound or, for named scales, by the rank of the correlations' Jacobian."""
+    n_items, n_factors = structure.n_items, structure.n_factors
+    if not structure.scales:
+        return n_factors < n_items and (n_items - n_factors) ** 2 >= n_items + n_factors
+    alone = Structure(
+        (2,) * n_items, 1, 1, "equal", "equal", n_items, 1, n_factors=n_factors, scales=structure.scales
+    )
+    parameters = assemble(alone, Priors())
+    free, size = np.random.default_rng(0).uniform(0.2, 0.6, parameters.size), parameters.size - n_items
+    steps = 1e-5 * np.eye(size, parameters.size)
+    up, down = (
+        [parameters.forward(point)[0].correlations.flat()[0] for point in free + side]
+        for side in (steps, -steps)
+    )
+    return bool(np.linalg.matrix_rank(np.subtract(up, down), rtol=1e-7) == size)
+
+
 def _information_rank(structure: Structure, likelihood: str, seed: int) -> int:
     """The rank of the scores of arbitrary patterns, at an arbitrary point: that of almost every point."""
     rng = np.random.default_rng(seed)
-    priors = Priors(weights=0.3, means=0.7, log_sds=0.25, correlations=0.1, correlation_deviations=0.1)
+    priors = Priors(
+        weights=0.3,
+        means=0.7,
+        log_sds=0.25,
+        correlations=0.1,
+        correlation_deviations=0.1,
+        factor_loadings=0.5,
+        factor_deviations=0.15,
+        style=0.2,
+    )
     parameters = assemble(structure, priors)
     free = parameters.draw_prior(rng)
     probits = np.concatenate(

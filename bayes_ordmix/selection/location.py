@@ -8,15 +8,19 @@ import numpy as np
 from ..core.model import Model
 from ..core.target import Target
 from ..engines import choose_engine
+from ..inference.calibration import needs_calibration
 from ..inference.location import MOST_UNCERTAINTY, Location, locate
 from ..inference.modes import Mode
 from ..inference.multistart import search
+from ..inference.racing import race
+from ..inference.rivals import weigh_rivals
 from ..parts.assembly import assemble
 from ..parts.priors import Priors
 from ..progress import Progress
 from .identification import why_unidentified
 
 _AFFORDABLE_SECONDS = 0.015  # a full gradient at this cost gives a NUTS fit of a few minutes
+_SLOW_SKETCH = 0.25  # nominal seconds a gradient; a search takes a hundred, where NUTS takes thousands
 _LITTLE_MISSING = 0.02
 _MOST_UNCERTAINTY_FOR_AUTO = 0.2  # the SD of a class mean
 
@@ -50,9 +54,23 @@ def locate_model(
     return under("full", [*tried.problems.values()][-1]) if tried.problems else tried
 
 
+def sketch_model(
+    model: Model, rng: np.random.Generator, cores: int | None, n_starts: int, guides: Sequence[Mode]
+) -> Location:
+    """Locate a candidate roughly. Unless it needs calibration, its modes are found and no more."""
+    engine = choose_engine("full", model.patterns, model.structure, cores, single=True)
+    pairwise = model.likelihood == "pairwise" or (
+        model.likelihood == "auto" and engine.seconds > _SLOW_SKETCH and not reason_for_full(model)
+    )
+    if pairwise or needs_calibration(engine, model.data):
+        return locate_model(model, rng, cores, Progress(False), max(n_starts, 1), guides, thorough=False)
+    found = race(Target(model.parameterization, engine), rng, n_starts, guides)
+    return Location(found, found.best, np.zeros_like(found.best.free), weigh_rivals(found, None), {})
+
+
 def _uncorrelated_mode(model: Model, rng: np.random.Generator, cores: int | None) -> Mode:
     """Return the mode with zero correlations and equal variances: nearly free, and often a good start."""
-    structure = replace(model.structure, correlations="zero", variances="equal")
+    structure = replace(model.structure, correlations="zero", variances="equal", n_factors=0, scales=())
     engine = choose_engine("full", model.patterns.thinned(20_000, rng), structure)
     target = Target(assemble(structure, Priors(), len(model.coding.columns)), engine)
     return search(target, rng, 4, cores, Progress(False)).best
@@ -66,6 +84,8 @@ def reason_for_full(model: Model) -> str | None:
         return "it is affordable here, and more precise than the pairwise likelihood"
     if patterns.frequencies @ (patterns.codes < 0).mean(axis=1) > _LITTLE_MISSING * patterns.n_persons:
         return "many answers are missing, and only the full likelihood allows that to depend on other answers"
+    if structure.styled:
+        return "pairs of items say little about a response style"
     if not model.three_way and model.n_components > 1 and structure.correlations == "varying":
         return "pairs of items say little about correlations that vary over classes"
     if why_unidentified(structure, "pairwise"):

@@ -1,29 +1,50 @@
-"""Search over numbers of components, covariance families and ranks."""
+"""Search over numbers of classes, covariance families, factors, response style and ranks."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..api import fitting
-from ..api.built_in import as_ordinal
-from ..api.fit import BayesianFit
-from ..api.model import METHODS
 from ..core.problems import Problem
+from ..data import OrdinalData
 from ..errors import ConvergenceWarning, DataWarning, InputError
 from ..inference.diagnostics import Settings
 from ..limits import MAX_COMPONENTS
-from ..options import check_choice, check_count
+from ..options import as_list, check_choice, check_count
 from ..parallel import single_threaded_blas
 from ..progress import Progress
-from .candidates import Candidate, Grid, families
-from .contest import Contest
-from .outcome import Selection
+from ..results.choice import Choice
+from ..selection.candidates import Candidate
+from ..selection.contest import Contest
+from ..selection.walk import Walk
+from . import fitting
+from .built_in import BuiltInModel, as_ordinal
+from .family import many_families, read_scales, read_styles
+from .fit import BayesianFit
+from .latent import LatentGMM
+from .model import METHODS
+from .three_way import ThreeWayGMM
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _FIRST_SIZES = range(1, 8)
 _MOST_STAND_INS = 3  # candidates that are fitted in turn when the choice fails its checks
 _MODEL_OPTIONS = ("likelihood", "covariates", "priors", "item_rank", "occasion_rank", "intercept")
+
+
+class Selection(Choice):
+    __doc__ = Choice.__doc__
+
+    best: BayesianFit
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Plot each family's elpd against the number of components, and mark the choice."""
+        from ..plots import selection
+
+        return selection(self, ax=ax)
 
 
 def select(
@@ -32,27 +53,30 @@ def select(
     *,
     correlations: Any = None,
     variances: Any = None,
+    factors: Any = None,
+    response_style: bool | str = "auto",
     method: str = "nuts",
     cores: int | None = None,
     random_seed: Any = None,
     progressbar: bool = True,
     **model_options: Any,
 ) -> Selection:
-    """Choose the number of components and the covariance family, and fit the winner.
+    """Choose the classes, the factors and the response style, and fit the winner.
 
-    Every candidate is screened with a Laplace fit. One correlated class is always among them: without
-    it, classes would be found in any correlated answers.
+    Every candidate is screened at its posterior mode. One class of correlated items is always among them:
+    without it, classes would be found in any correlated answers.
 
     Parameters
     ----------
     data : OrdinalData or DataFrame
         Three-way data get `ThreeWayGMM`, others `LatentGMM`.
     n_components : int or iterable of int, optional
-        By default 1 to 7, and further for as long as the largest is chosen; all families but the first
-        then stop once two more classes in a row have predicted worse.
-    correlations, variances : str or list of str, optional
-        Every combination is tried. By default four families: zero correlations with equal and with
-        varying variances, all equal, and all varying.
+        By default 1 to 7, and further for as long as the largest is chosen.
+    correlations, variances, factors : optional
+        As in `LatentGMM`, or lists of such values; 0 stands for no factors. Every combination is then tried
+        at every size. By default the search starts from latent class models, factor models and mixtures with
+        one factor, and changes the leader a step at a time for as long as that pays.
+    response_style : {"auto", True, False}
     method : {"nuts", "laplace"}
         How the winner is fitted.
     cores : int, optional
@@ -84,18 +108,22 @@ def select(
             f"select has no option {sorted(unknown)[0]!r} for these data. It takes {_MODEL_OPTIONS}."
         )
     ranks = model_options.pop("item_rank", None), model_options.pop("occasion_rank", None)
-    grid = Grid.of(
-        data,
-        _FIRST_SIZES if n_components is None else n_components,
-        *ranks,
-        bool(model_options.get("intercept", True)),
+    like = _like(data, factors, model_options)
+    space = replace(
+        like._space,
+        sizes=_counts("n_components", _FIRST_SIZES if n_components is None else n_components, MAX_COMPONENTS),
+        families=many_families(correlations, variances, factors),
+        styles=read_styles(response_style, data),
+        open_ended=n_components is None,
+        **_ranks(data, *ranks),
     )
     rng = np.random.default_rng(random_seed)
     with single_threaded_blas(), Progress(progressbar) as progress:
-        contest = Contest(data, model_options, int(rng.integers(2**63)), cores, progress)
-        _screen_grid(contest, grid, families(correlations, variances), open_ended=n_components is None)
-        while _refine(contest, grid, open_ended=n_components is None):
-            pass
+        contest = like.contest(int(rng.integers(2**63)), cores, progress, needs_one_class=True)
+        walk = Walk(contest, space)
+        walk.run()
+        while contest.confirm(contest.preferred()[0]):
+            walk.climb()
     choice = contest.preferred()[0]
     chosen, best = _trusted_fit(contest, Settings(method), rng, progressbar)
 
@@ -107,7 +135,7 @@ def select(
             f"({', '.join(passed_over.problems)}). This one is as good, and passes them."
         )
     largest = max(candidate.n_components for candidate in contest.results)
-    if chosen.n_components == largest and len(grid.sizes) > 1 and largest < MAX_COMPONENTS:
+    if chosen.n_components == largest and len(space.sizes) > 1 and largest < MAX_COMPONENTS:
         notes.append(
             f"The chosen model has {largest} classes, the most that were tried, so more may fit better. "
             "Widen n_components=, or leave it out."
@@ -115,40 +143,31 @@ def select(
         warnings.warn(notes[-1], DataWarning, stacklevel=2)
     if not best.converged:
         warnings.warn(best.verdict, ConvergenceWarning, stacklevel=2)
-    return Selection(contest.table(chosen), best, tuple(notes))
+    return Selection(contest.table(chosen, data.n_occasions > 1), best, tuple(notes))
 
 
-def _screen_grid(contest: Contest, grid: Grid, searched: list[tuple[str, str]], open_ended: bool) -> None:
-    """Score one class, then every size in the simplest family, whose fits guide the other families."""
-    chains = [tuple(each for k in grid.sizes for each in grid.candidates(k, family)) for family in searched]
-    singles = {each for chain in chains for each in chain if each.n_components == 1}
-    singles.add(grid.candidates(1, ("equal", "equal"))[0])
-    chains = list(dict.fromkeys(chains))
-    contest.progress.stage("Screening candidates", len(singles) + sum(map(len, chains)))
-    contest.run([sorted(singles, key=repr, reverse=True)], {})
-    contest.run(chains[:1], {})
-    guides = {each.n_components: found.location.mode for each, found in contest.scored.items()}
-    contest.run(chains[1:], guides, thrifty=open_ended)
+def _like(data: OrdinalData, factors: Any, options: dict[str, Any]) -> BuiltInModel:
+    """Return the simplest model, of which every candidate is a changed copy."""
+    kind = LatentGMM if data.n_occasions == 1 else ThreeWayGMM
+    model = kind(data, 1, correlations="zero", response_style=False, **options)
+    choices = [factors] if factors is None or isinstance(factors, Mapping) else as_list("factors", factors)
+    if len(choices) > 1 and any(isinstance(each, Mapping) for each in choices):
+        raise InputError("factors= takes numbers, or one dict of scales. Compare several dicts with compare.")
+    model._scales = read_scales(choices[0], data, flattened=False)
+    return model
 
 
-def _refine(contest: Contest, grid: Grid, open_ended: bool) -> bool:
-    """Take one step that may change the choice: another class, other ranks or a wider search; or none."""
-    choice = contest.preferred()[0]
-    size, family = choice.n_components, (choice.correlations, choice.variances)
-    tried = {replace(each, item_rank=None, occasion_rank=None) for each in contest.results}
-    at_edge = size >= grid.sizes[-1] and Candidate(size + 1, *family) not in tried
-    if open_ended and at_edge and size < MAX_COMPONENTS:
-        contest.progress.stage(f"Screening {size + 1} classes", 2)
-        contest.run([[choice, *grid.candidates(size + 1, family)]], {})
-        return True
-    if others := [
-        each for each in grid.candidates(size, family, all_ranks=True) if each not in contest.results
-    ]:
-        contest.progress.stage("Screening ranks", len(others))
-        contest.run([[each] for each in others], {size: contest.scored[choice].location.mode})
-        return True
-    contest.progress.stage("Looking for rival solutions")
-    return contest.confirm(choice)
+def _counts(name: str, given: Any, most: int) -> list[int]:
+    return sorted({check_count(name, value, most=most) for value in as_list(name, given)})
+
+
+def _ranks(data: OrdinalData, item_rank: Any, occasion_rank: Any) -> dict[str, Any]:
+    if data.n_occasions == 1 and (item_rank is not None or occasion_rank is not None):
+        raise InputError(
+            "Ranks need three-way data. Build the data with id= and occasion=, or leave them out."
+        )
+    ways = ("item_rank", item_rank, data.n_items), ("occasion_rank", occasion_rank, data.n_occasions)
+    return {f"{name}s": None if given is None else _counts(name, given, most) for name, given, most in ways}
 
 
 def _trusted_fit(
