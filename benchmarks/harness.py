@@ -19,6 +19,7 @@ TWO_WAY = {  # name: file, options; `items` may be a pattern
     "phq9": ("nhanes_phq9_2017.csv", PHQ9),
     "phq9_survey": ("nhanes_phq9_2017.csv", PHQ9 | NHANES_DESIGN),
     "bfi": ("bfi.csv", {"items": r"[NE]\d"}),
+    "bfi_all": ("bfi.csv", {"items": r"[ACENO]\d"}),
     "biopsy": ("wisconsin_biopsy.csv", {"items": "(?!class).*"}),
     "anes": ("anes2000_election.csv", {"items": "(MORAL|CARES|KNOW|LEAD|DISHON|INTEL)[GB]"}),
     "science": ("ltm_science.csv", {"categories": SCIENCE}),

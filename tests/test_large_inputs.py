@@ -10,7 +10,10 @@ import bayes_ordmix as bo
 def test_huge_counts_are_never_expanded(two_classes, quick, tmp_path):
     table = two_classes.table.value_counts().reset_index()
     data = bo.OrdinalData(table.assign(count=table["count"] * 10**7), counts="count")
-    fits = {size: bo.LatentGMM(data, size, correlations="zero").fit(**quick, draws=25) for size in (1, 2)}
+    fits = {
+        size: bo.LatentGMM(data, size, correlations="zero", response_style=False).fit(**quick, draws=25)
+        for size in (1, 2)
+    }
     fits["baseline"] = bo.EMBaseline(data, 2).fit(random_seed=0)
     loo = fits[2].loo()
     assert loo.elpd_i.size == len(table)

@@ -25,7 +25,7 @@ def read_styles(response_style: Any, data: OrdinalData) -> tuple[bool, ...]:
         raise InputError(f"response_style={response_style!r} cannot be used. Give True, False or 'auto'.")
     if response_style and not possible:
         raise NotIdentifiedError(
-            "A response style shows only in several items, with three or more categories. Use response_style=False."
+            "A response style needs several items, and three or more categories. Use response_style=False."
         )
     return (response_style,)
 
@@ -63,10 +63,8 @@ def one_family(n_components: int, correlations: Any, variances: Any, factors: An
         return [FREE] if n_components == 1 else None
     n_factors = _count_factors(0 if factors is None else factors)
     usual = Family("varying", "equal") if n_factors else ALL_VARYING
-    named = (
-        usual[place] if value is None else value for place, value in enumerate((correlations, variances))
-    )
-    family = Family(*named, n_factors)  # type: ignore[call-arg]
+    named = {"correlations": correlations, "variances": variances, "factors": n_factors}
+    family = usual._replace(**{name: value for name, value in named.items() if value is not None})
     check_choice("correlations", family.correlations, CORRELATIONS)
     check_choice("variances", family.variances, VARIANCES)
     return _possible([family])

@@ -187,6 +187,7 @@ class BayesianFit(PresentedFit):
             "settings": asdict(self.settings),
             "diagnostics": asdict(self.diagnostics),
             "groups": self.class_groups.tolist(),
+            "doubt": self.doubt,
         }
         tree.attrs["fit"] = json.dumps(described, default=lambda number: number.item())
         return tree
@@ -203,7 +204,7 @@ class BayesianFit(PresentedFit):
         fit = cls(model, Settings(**described["settings"]), compact, Diagnostics(**described["diagnostics"]))
         fit.full_posterior, fit._scores = posterior, arviz_scores.from_dataset(tree["pointwise"].to_dataset())
         if "groups" in described:  # a saved fit keeps its groups, whatever the rule becomes
-            fit.class_groups = np.array(described["groups"])
+            fit.class_groups, fit.doubt = np.array(described["groups"]), described["doubt"]
         groups = {
             name: group.to_dataset() for name, group in tree.children.items() if name not in _PRIVATE_GROUPS
         }

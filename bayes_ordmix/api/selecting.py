@@ -127,7 +127,7 @@ def select(
     choice = contest.preferred()[0]
     chosen, best = _trusted_fit(contest, Settings(method), rng, progressbar)
 
-    notes = []
+    best.doubt, notes = contest.doubt(chosen, best.n_groups), []
     if chosen != choice:
         passed_over = contest.scored[choice]
         notes.append(

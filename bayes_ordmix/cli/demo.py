@@ -54,8 +54,8 @@ def run(args: Namespace) -> None:
         "Comparison by LOO",
         display.comparison_text(compare(fits)),
         display.prose(
-            "Latent classes cut severity into bands, and predict far worse than correlated items. Two classes "
-            "of correlated items differ in spread and hardly in level: they stand in for a response style. One "
+            "Latent classes cut severity into bands, and predict far worse than correlated items. Two "
+            "classes of correlated items differ mostly in spread: they stand in for a response style. One "
             "class with factors and a style does better with fewer parameters, so the PHQ-9 shows one group. "
             "The pairwise fit owes its distance to its family as well as to its likelihood."
         ),

@@ -42,7 +42,7 @@ def selection_text(choice: "Selection") -> str:
         columns=["kind", "best_of_kind", "waic", "starts_at_best", "n_starts"]
     )
     legend = [f"  {column}: {meaning}" for column, meaning in choice.legend.items() if column in every]
-    return "\n".join([_candidates(every), *map(as_options, reasons), *legend, choice.rule])
+    return "\n".join([_candidates(every), *map(as_options, reasons), *legend, prose(choice.rule)])
 
 
 def _candidates(rows: "pd.DataFrame") -> str:

@@ -47,7 +47,7 @@ def run(args: Namespace) -> None:
 
 
 def class_table(fit: "Fit", new: Any = None) -> "pd.DataFrame":
-    """Return each row's likeliest class, probabilities, score, group and style, by id or else by row number."""
+    """Return each row's class, probabilities, score, group and style, by id or else by row number."""
     import numpy as np
     import pandas as pd
 

@@ -68,7 +68,7 @@ class KernelEngine(Engine):
     def _in_runs(
         self, kernel: Callable[..., None], at: Standard, frequencies: np.ndarray, out: Standard, *rest: Any
     ) -> np.ndarray:
-        """Call a kernel of whole patterns. A slow call is split over threads, alike for any number of them."""
+        """Call a kernel of whole patterns. A slow call is split alike for any number of threads."""
         codes, values = self.patterns.codes, np.empty(len(frequencies))
         if len(out.edges) > 1 or self.seconds < _WORTH_THREADS:
             kernel(codes, frequencies, *at, *rest, values, *out)

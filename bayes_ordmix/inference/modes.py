@@ -55,7 +55,9 @@ def ascend(
     return free + whitening @ found.x, -float(found.fun), found.status == 0
 
 
-def climb(target: Target, free: np.ndarray, tolerance: float = 0.1, rounds: int = _MOST_ROUNDS, steps: int = 30) -> Mode:
+def climb(
+    target: Target, free: np.ndarray, tolerance: float = 0.1, rounds: int = _MOST_ROUNDS, steps: int = 30
+) -> Mode:
     """Climb to a mode in rounds, each with a fresh chart and preconditioner.
 
     It stops where the gradient's length is `tolerance`, in standard deviations, or a round gains as little.

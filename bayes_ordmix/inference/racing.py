@@ -40,4 +40,6 @@ def race(target: Target, rng: np.random.Generator, n_starts: int, guides: Sequen
     heats = [climb(*begin(*start), _TOLERANCE, rounds=1, steps=_HEAT_STEPS) for start in starts]
     found = Search.of([Solution(mode, mode.value, frozenset([n]), some) for n, mode in enumerate(heats)], 0)
     finalists = found.within(_CLOSE * some.n_persons)[:2]
-    return Search.of([solution(finish(each.mode.target, each.mode.free), each.starts) for each in finalists], len(starts))
+    return Search.of(
+        [solution(finish(each.mode.target, each.mode.free), each.starts) for each in finalists], len(starts)
+    )

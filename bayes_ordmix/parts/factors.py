@@ -113,7 +113,9 @@ class Factors(Part):
         if "means" not in arrays:
             return arrays
         before = 1 + (had**2).sum(axis=1) * ("means" in known)
-        return arrays | {"means": arrays["means"] * np.sqrt((1 + (arrays["loadings"] ** 2).sum(axis=1)) / before)}
+        return arrays | {
+            "means": arrays["means"] * np.sqrt((1 + (arrays["loadings"] ** 2).sum(axis=1)) / before)
+        }
 
     def recentred(self, arrays: Arrays) -> tuple[Self, Arrays]:
         part, loadings = self, arrays["loadings"]

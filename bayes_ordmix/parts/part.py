@@ -109,7 +109,9 @@ class Part(ABC):
 
     def warmed(self, arrays: Arrays, known: Arrays) -> Arrays:
         """Return a start with this part's arrays taken from a related model's mode, where it has them."""
-        usable = {name: known[name] for name, shape in self.shapes.items() if np.shape(known.get(name)) == shape}
+        usable = {
+            name: known[name] for name, shape in self.shapes.items() if np.shape(known.get(name)) == shape
+        }
         return arrays | usable
 
     def recentred(self, arrays: Arrays) -> tuple[Self, Arrays]:

@@ -18,7 +18,7 @@ from .term import MixtureVector, Term
 
 
 def mixture_term(kind: str, data: OrdinalData, structure: Structure, *parameters: Any, style: Any) -> Any:
-    """Return the log-likelihood of weights, means, covariances and thresholds, as dense as `structure` allows."""
+    """Return the log-likelihood of weights, means, covariances and thresholds, for any K."""
     *classes, thresholds = parameters
     tensors = [pt.as_tensor(each) for each in (*classes, np.zeros(0) if style is None else style, thresholds)]
     structure = replace(structure, n_factors=0, scales=(), styled=style is not None)

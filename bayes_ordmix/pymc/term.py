@@ -1,4 +1,4 @@
-"""A likelihood as a function of one vector: weights, means, covariances, any style and thresholds, end to end."""
+"""A likelihood as a function of one vector: weights, means, covariances, any style, and thresholds."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -21,14 +21,20 @@ def _covariances(structure: Structure) -> str:
     variances, correlations = _SHARING[structure.variances], _SHARING[structure.correlations]
     several = structure.n_components > 1
     if not structure.n_factors and several:
-        return f"Thresholds were shared by the classes; latent variances were {variances}, and latent correlations {correlations}."
+        return (
+            f"Thresholds were shared by the classes; latent variances were {variances}, and latent "
+            f"correlations {correlations}."
+        )
     if not structure.n_factors:
         return f"Latent correlations were {'free' if structure.correlated else _SHARING['zero']}."
     factors = counted(
         structure.n_factors, "confirmatory factor" if structure.scales else "exploratory factor"
     )
     rotated = ", rotated by quartimin" * (structure.n_factors > 1 and not structure.scales)
-    sharing = f" Thresholds and loadings were shared by the classes; factor covariances were {correlations}, and unique variances {variances}."
+    sharing = (
+        f" Thresholds and loadings were shared by the classes; factor covariances were {correlations}, "
+        f"and unique variances {variances}."
+    )
     return f"Items correlated through {factors}{rotated}.{sharing * several}"
 
 
@@ -44,13 +50,14 @@ def methods_paragraph(fit: PresentedFit, selection: Choice | None) -> str:
     sentences.append(_covariances(structure))
     if structure.styled:
         sentences.append(
-            "Each person had a response style, independent of class, that stretched and shifted the thresholds; "
-            "it was integrated over three Gauss-Hermite nodes."
+            "Each person had a response style, independent of class, that stretched and shifted the "
+            "thresholds; it was integrated over three Gauss-Hermite nodes."
         )
     if structure.n_components > 1:
         sentences.append(
-            "Classes counted as separate groups only where the latent density had a gap between them, or their "
-            f"difference did not lie along the dimensions within classes; they formed {counted(fit.n_groups, 'group')}."
+            "Classes counted as separate groups only where the latent density had a gap between them, or "
+            "their difference did not lie along the dimensions within classes; they formed "
+            f"{counted(fit.n_groups, 'group')}."
         )
     if has_declared(fit.posterior):
         sentences.append("The model and its priors were written in PyMC.")

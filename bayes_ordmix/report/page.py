@@ -52,7 +52,7 @@ def _render(fit: PresentedFit, selection: Choice | None, baseline: Fit | None) -
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     return environment.get_template("page.html").render(
-        title=f"{counted(fit.n_groups, 'group')}: a latent Gaussian mixture with {classes(fit.model.n_components)}",
+        title=f"{counted(fit.n_groups, 'group')}: a latent mixture with {classes(fit.model.n_components)}",
         fit=fit,
         version=__version__,
         sections={title: blocks for title, section in contents.items() if (blocks := list(section))},

@@ -155,9 +155,9 @@ def class_pairs(tables: Tables) -> Iterator[Block]:
     if "class_pairs" in tables:
         yield table("Each two classes.", tables["class_pairs"])
         yield Paragraph(
-            "Level is the typical item's difference, in SDs, along the dimensions on which persons vary within "
-            "classes; shape is the rest. Spread is the ratio of SDs. The valley is the least density between "
-            "the two, over the lower peak: below 0.8 it is a gap."
+            "Level is the typical item's difference, in SDs, along the dimensions on which persons vary "
+            "within classes; shape is the rest. Spread is the ratio of SDs. The valley is the least density "
+            "between the two, over the lower peak: below 0.8 it is a gap."
         )
 
 
@@ -187,7 +187,7 @@ def response_style(tables: Tables) -> Iterator[Block]:
 
 def covariates(fit: PresentedFit, tables: Tables) -> Iterator[Block]:
     if "odds_ratios" in tables:
-        caption = f"Odds ratios of each {fit.unit} against {fit.unit} 0, per unit or against the covariate's first level."
+        caption = f"Odds ratios against {fit.unit} 0, per unit or against the covariate's first level."
         yield by_class(caption, tables["odds_ratios"], "odds_ratio", 3, fit.unit)
 
 

@@ -16,7 +16,7 @@ from .rotation import aligned_axes, mean_products
 def factor_variables(
     weights: Any, item_sds: Any, factored: Factored, structure: Structure, linalg: ModuleType
 ) -> dict[str, Any]:
-    """Return the variables with their dimensions. Tensors, unlike arrays, are neither rotated nor reflected."""
+    """Return the variables with their dimensions. Tensors are neither rotated nor reflected."""
     by_class = factored.loadings * item_sds[..., None]
     shared = by_class[:, 0] @ linalg.inv(factored.roots[:, 0])
     roots = (linalg.inv(shared.mT @ shared) @ shared.mT)[:, None] @ by_class

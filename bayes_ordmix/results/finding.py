@@ -12,7 +12,7 @@ from .dimensions import extreme_shares, has_factors
 from .grouping import GAP
 from .mixture_fit import MixtureFit
 from .rotation import simple_axes
-from .tables import stacked
+from .tables import category_probabilities, stacked
 
 _SMALL, _SPREAD = 0.2, 1.2  # the least differences that are named: Cohen's small d, and a ratio of SDs
 _DIMENSION = 1.25  # the eigenvalue of a correlation matrix from which it is described
@@ -20,11 +20,24 @@ _MOST_DESCRIBED = 5  # dimensions
 _COLUMNS = ("same_group", "gap", "differ_in", "level", "shape", "spread", "distance", "valley", "p_separate")
 
 
+def _standard_answers(fit: MixtureFit) -> np.ndarray:
+    """Return the mean ranks of the answers, as (K, variables), in their SDs within components."""
+    weights, columns = stacked(fit, "weights").mean(axis=0), []
+    for draws in category_probabilities(fit):
+        shares, ranks = draws.mean(axis=0), np.arange(draws.shape[2])
+        columns.append(
+            shares @ ranks / np.sqrt(weights @ (shares @ ranks**2 - (shares @ ranks) ** 2) + 1e-12)
+        )
+    return np.transpose(columns)
+
+
 def class_pairs(fit: MixtureFit) -> pd.DataFrame:
     pairs, rows = list(combinations(range(fit.n_components), 2)), []
+    answers = _standard_answers(fit)
     for pair in pairs:
+        size = np.sqrt(np.nanmean((answers[pair[0]] - answers[pair[1]]) ** 2))
         found = fit.geometry.difference(*(fit.members[:, place] for place in pair))
-        level, shape = (np.median(found.size * np.sqrt(share)) for share in (found.level, 1 - found.level))
+        level, shape = (np.median(size * np.sqrt(share)) for share in (found.level, 1 - found.level))
         spread, valley = np.median(found.spread), np.median(found.valley)
         named = {
             "level": level >= _SMALL,
@@ -76,10 +89,8 @@ def _one_group(fit: MixtureFit) -> list[str]:
     opening = "There is one group."
     if fit.n_components > 1:
         ways = _ways(class_pairs(fit))
-        opening = (
-            f"There is one group: its {fit.n_components} classes "
-            f"{f'differ in {_joined(ways)}, but' if ways else 'hardly differ, and'} are not distinct kinds of person."
-        )
+        how = f"differ in {_joined(ways)}, but" if ways else "hardly differ, and"
+        opening = f"There is one group: its {fit.n_components} classes {how} are not kinds of person."
     if not (names := _dimensions(fit)):
         return [
             opening,
@@ -142,5 +153,9 @@ def _several_groups(fit: MixtureFit) -> list[str]:
         )
     second = f"Their answers differ in {_joined(ways or ['a few items'])}, and {overlap}"
     if not fit.model.structure.correlated and (pairs["shape"] < pairs["level"] / 2).all():
-        second += "; but classes of uncorrelated items also cut a single trait into such bands, so compare a factor model, as select does"
+        opening = opening.replace("There are", "There seem to be")
+        second += (
+            "; but classes of uncorrelated items also cut a single trait into such bands, so compare a "
+            "factor model, as select does"
+        )
     return [f"{opening}.", f"{second}."]

@@ -36,8 +36,6 @@ class Difference(NamedTuple):
         The share of the squared difference, in unique SDs, that lies along the dimensions within classes.
     share : ndarray
         The variance between the two, over all that the items have in common.
-    size : ndarray
-        The root mean square of the items' differences, in SDs within classes.
     level : ndarray
         As `along`; but where there are no dimensions, the share that all items have alike.
     spread : ndarray
@@ -48,7 +46,6 @@ class Difference(NamedTuple):
     valley: np.ndarray
     along: np.ndarray
     share: np.ndarray
-    size: np.ndarray
     level: np.ndarray
     spread: np.ndarray
 
@@ -68,7 +65,6 @@ class _Products(NamedTuple):
     unique: np.ndarray
     along: np.ndarray
     common: np.ndarray
-    standard: np.ndarray
     level: np.ndarray
     log_sds: np.ndarray
 
@@ -107,7 +103,6 @@ class Geometry:
             (density / peaks).min(axis=1),
             squared(self._of.along) / unique,
             unique * sizes[0] * sizes[1] / (sizes[0] + sizes[1]) / self._of.common,
-            np.sqrt(squared(self._of.standard)),
             (squared(self._of.level) / unique).clip(0, 1),
             np.exp((contrast * self._of.log_sds).sum(axis=1)),
         )
@@ -133,7 +128,7 @@ class Geometry:
 
 
 def _products(mixture: Mixture) -> _Products:
-    """An item's unique part is what the others do not predict within classes, whatever the covariance's form."""
+    """An item's unique part is what the others do not predict within classes, in any family."""
     weights, covariances = mixture.weights, mixture.covariances()
     if mixture.style is not None:  # its shift moves all answers together, as a factor would
         covariances = covariances + mixture.style[1] ** 2 * mixture.sds[:, None] * mixture.sds[..., None]
@@ -146,7 +141,6 @@ def _products(mixture: Mixture) -> _Products:
     common = (variances[variances > _DIMENSION] - 1).sum() + weights @ (unique**2).sum(axis=1) + 1e-12
     spreads = directions @ covariances @ directions.T
     level = along if along.size else unique.sum(axis=1, keepdims=True) / np.sqrt(len(scales))
-    standard = means / np.sqrt(pooled.diagonal() * len(scales))
     return _Products(
         weights,
         directions @ means.T,
@@ -154,7 +148,6 @@ def _products(mixture: Mixture) -> _Products:
         unique @ unique.T,
         along @ along.T,
         common,
-        standard @ standard.T,
         level @ level.T,
         np.log(mixture.sds).mean(axis=1),
     )

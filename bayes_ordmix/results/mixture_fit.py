@@ -37,6 +37,7 @@ class MixtureFit(Fit):
     """
 
     unit = "class"
+    doubt = ""  # what a search has to add to the finding
 
     def __init__(
         self,
@@ -84,7 +85,7 @@ class MixtureFit(Fit):
 
     @property
     def n_groups(self) -> int:
-        """How many groups the classes form. Classes that are slices or shapes of one population count once."""
+        """How many groups the classes form. Slices or shapes of one population count once."""
         return int(self.class_groups.max()) + 1
 
     @property

@@ -30,7 +30,7 @@ class PresentedFit(MixtureFit):
     @cached_property
     def finding(self) -> str:
         """How many groups there are and how they differ, in two or three plain sentences."""
-        return finding.finding(self)
+        return f"{finding.finding(self)} {self.doubt}".strip()
 
     def class_pairs(self) -> pd.DataFrame:
         """Return, for each two classes, whether a gap lies between them and how they differ.
@@ -39,8 +39,9 @@ class PresentedFit(MixtureFit):
         -------
         DataFrame
             ``same_group``, ``gap`` and ``differ_in`` sum the posterior medians up. ``level`` and ``shape``
-            split the typical item's difference, in SDs within classes, into the part along the dimensions
-            on which persons vary anyway, and the rest. ``spread`` is the second's SD over the first's, and
+            split the typical difference in mean answers, in SDs within classes, into the part along the
+            dimensions on which persons vary anyway, and the rest.
+            ``spread`` is the second's SD over the first's, and
             ``distance`` is Mahalanobis's. ``valley`` is the least density between the two, over the lower
             peak; below 0.8 it is a gap. ``p_separate`` is the probability that the two alone are two groups.
         """

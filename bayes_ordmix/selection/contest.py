@@ -70,7 +70,7 @@ class Contest:
         size, of the same family and a class short, and of uncorrelated items.
         """
         size, family = candidate.n_components, candidate.family
-        ranked = sorted(self.scored, key=self._rule().merit, reverse=True) if self.scored else []
+        ranked = self.ranked()
         same = [each for each in ranked if each.n_components == size]
         smaller = [each for each in ranked if each.n_components == size - 1 and each.family == family]
         plain = [each for each in same if each.family == UNCORRELATED]
@@ -128,7 +128,13 @@ class Contest:
         ]
         effect = weighting_effect(self._groups.source) * max(float(np.mean(cluster_effects)), 1.0)
         entries = {
-            each: Entry(found.pointwise, found.entries["elpd"], found.model.n_parameters, found.stretch)
+            each: Entry(
+                found.pointwise,
+                found.entries["elpd"],
+                found.model.n_parameters,
+                found.stretch,
+                found.strengths,
+            )
             for each, found in scored.items()
         }
         return Rule(self._groups.data, self._independent, entries, effect)
@@ -137,6 +143,10 @@ class Contest:
         """Return a candidate's elpd after the rule's charges; minus infinity if it was skipped."""
         return self._rule().merit(candidate) if isinstance(self.results[candidate], Screened) else -np.inf
 
+    def ranked(self) -> list[Candidate]:
+        """Return those that were scored, in order of falling merit."""
+        return sorted(self.scored, key=self._rule().merit, reverse=True) if self.scored else []
+
     def leader(self) -> Candidate:
         return self._rule().leader()
 
@@ -144,9 +154,21 @@ class Contest:
         """Return the rule's choice, and then the candidates that are as good, simplest first."""
         return self._rule().preferences()
 
+    def doubt(self, chosen: Candidate, n_groups: int) -> str:
+        """Name the best candidate that predicts about as well with another number of groups, if any does."""
+        rule, close = self._rule(), set(self.preferred())
+        for each in self.ranked():
+            groups = self.scored[each].entries["n_groups"]
+            differs = groups < n_groups or (groups > n_groups and each.kind != chosen.kind)
+            if each != chosen and differs and each in close and rule.is_close(each, chosen):
+                count = "one group" if groups == 1 else f"{groups} groups"
+                kind = each.kind.replace("classes", "class model")
+                return f"The data do not settle this: a {kind} with {count} predicts about as well."
+        return ""
+
     def best_of_each_kind(self) -> list[Candidate]:
         """Return the latent class model, the factor model and the factor mixture of highest merit."""
-        return list({each.kind: each for each in sorted(self.scored, key=self._rule().merit)}.values())
+        return list({each.kind: each for each in self.ranked()[::-1]}.values())
 
     def table(self, chosen: Candidate, three_way: bool) -> pd.DataFrame:
         """Return a row per candidate, in order of size. The choice stands for its kind."""

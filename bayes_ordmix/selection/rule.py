@@ -14,17 +14,20 @@ from .candidates import Candidate
 
 _CHARGE = 1 / 8  # nats per parameter and log person: a quarter of BIC's, on top of the penalty within elpd
 _MISFIT_CHARGE = 1 / 250  # of the best gain over independent items, for each class and each factor
-_FIRST_FACTOR, _LATER_FACTOR = 4.0, 2.0  # nats
+_FIRST_FACTOR, _WEAK_FACTOR = 2.0, 4.0  # nats
+_WEAK, _STRONG = 1.0, 2.0  # a factor's variance over that of the error with which the items measure it
+_CLOSE = 9.0  # nats of merit: the fixed charges of a weak factor, and odds of twenty to one
 _STYLE_CHARGE, _LEAST_STRETCH = 5.0, 0.1  # nats; a shift with no stretch is only another factor
 
 
 class Entry(NamedTuple):
-    """A candidate's held-out scores by row and in all, its size, and the stretch of any style."""
+    """A candidate's held-out scores, its size, any style's stretch, and its factors' strengths."""
 
     pointwise: np.ndarray
     elpd: float
     n_parameters: int
     stretch: float = 0.0
+    strengths: tuple[float, ...] = ()
 
 
 def independent_score(data: OrdinalData) -> float:
@@ -39,9 +42,8 @@ class Rule:
 
     The highest elpd among many nested models is mostly luck, which the charge per parameter outweighs. Where
     every model is a little wrong, a further class or factor gains in proportion to the sample, and so must
-    its charge. K classes imply the correlations of K - 1 factors with a few more parameters, so without the
-    factors' fixed charge a tie would always hide groups; a further factor is less of a surprise than the
-    first. A survey's scores overstate the evidence by the design effect, so its charges are those of the
+    its charge. K classes that overlap imply the correlations of K - 1 weak factors, with a few more
+    parameters, so without the factors' fixed charges a tie would always hide groups. A survey's scores overstate the evidence by the design effect, so its charges are those of the
     effective sample, scaled up.
     """
 
@@ -51,7 +53,9 @@ class Rule:
         self.data, self.entries, self.design_effect = data, entries, design_effect
         n_effective = data.counts @ (data.codes.max(axis=1) >= 0) / design_effect
         self._per_parameter = _CHARGE * np.log(max(n_effective, 2))
-        self._per_dimension = _MISFIT_CHARGE * max(max(each.elpd for each in entries.values()) - independent, 0)
+        self._per_dimension = _MISFIT_CHARGE * max(
+            max(each.elpd for each in entries.values()) - independent, 0
+        )
         self._most_factors = max(1, *(each.family.factors for each in entries))
 
     def _factors(self, candidate: Candidate) -> int:
@@ -61,8 +65,11 @@ class Rule:
     def merit(self, candidate: Candidate) -> float:
         entry, factors = self.entries[candidate], self._factors(candidate)
         fixed = self._per_parameter * entry.n_parameters + _STYLE_CHARGE * candidate.response_style
-        fixed += factors and _FIRST_FACTOR + _LATER_FACTOR * (factors - 1)
-        return entry.elpd - self.design_effect * fixed - self._per_dimension * (candidate.n_components + factors)
+        weak = np.interp(entry.strengths, (_WEAK, _STRONG), (1, 0)).sum() if entry.strengths else factors
+        fixed += _FIRST_FACTOR * (factors > 0) + _WEAK_FACTOR * weak
+        return (
+            entry.elpd - self.design_effect * fixed - self._per_dimension * (candidate.n_components + factors)
+        )
 
     @cached_property
     def _eligible(self) -> list[Candidate]:
@@ -72,6 +79,9 @@ class Rule:
             if not each.response_style or entry.stretch >= _LEAST_STRETCH
         ]
         return shown if any(not each.response_style for each in self.entries) else list(self.entries)
+
+    def is_close(self, rival: Candidate, chosen: Candidate) -> bool:
+        return self.merit(chosen) - self.merit(rival) < _CLOSE * self.design_effect
 
     def leader(self) -> Candidate:
         return max(self._eligible, key=self.merit)

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.correlations import Factored
+from ..core.mixture import Mixture
 from ..core.model import Model
 from ..core.patterns import weighting_effect
 from ..core.problems import Problem
@@ -34,6 +36,7 @@ class Screened:
     problems: list[str]
     by_folds: bool  # in place of Laplace draws that failed their check
     stretch: float  # of any response style
+    strengths: tuple[float, ...]  # of any factors
 
     @property
     def status(self) -> str:
@@ -60,7 +63,9 @@ def _to_first_order(model: Model, groups: Groups, mode: Mode, cores: int | None)
         some = engine.on(engine.patterns.thinned(_CORRECTED, np.random.default_rng(0)))
         theirs = target.on(some.patterns).mixture(mode.free)
         errors = some.correction(theirs, cores).classify()[0] - some.terms(theirs)
-        scores += errors if len(errors) == len(scores) else np.average(errors, weights=some.patterns.frequencies)
+        scores += (
+            errors if len(errors) == len(scores) else np.average(errors, weights=some.patterns.frequencies)
+        )
     losses = np.concatenate(
         [((rows @ whitening) ** 2).sum(axis=1) for _, rows in target.pattern_gradients(mode.free)]
     )
@@ -127,4 +132,17 @@ def screen(
     }
     problems: list[str] = [*location.problems, *[Problem.RIVALS] * bool(location.rivals), *scores.problems]
     stretch = 0.0 if centre.style is None else abs(centre.style[0, 0])
-    return Screened(model, location, scores.loo, entries, problems, scores.by_folds, stretch)
+    return Screened(
+        model, location, scores.loo, entries, problems, scores.by_folds, stretch, _strengths(centre)
+    )
+
+
+def _strengths(centre: Mixture) -> tuple[float, ...]:
+    """Return the variance along each principal factor within classes, in unique variances."""
+    if not isinstance(centre.correlations, Factored):
+        return ()
+    loadings = centre.correlations.loadings[0]
+    loadings = loadings / np.sqrt(1 - (loadings**2).sum(axis=2, keepdims=True))
+    return tuple(
+        np.linalg.eigvalsh(np.tensordot(centre.weights[0], loadings @ loadings.mT, 1))[-loadings.shape[2] :]
+    )

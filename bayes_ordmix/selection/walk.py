@@ -1,7 +1,7 @@
 """The order in which candidates are tried: a few chains, and then steps from the leader while they pay."""
 
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, count
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from .contest import Contest
 
 _PERSONS_PER_CORRELATION = 1.0  # with fewer, free correlations cannot pay for themselves
 _MOST_VARYING_PAIRS = 120  # sixteen items
+_RUNNERS_UP = 6
 _GAINS_TO_COME, _NEAR = 2.0, 20.0  # the second in nats
 
 
@@ -37,11 +38,23 @@ class Walk:
         """Try the neighbours of the leader, and of the choice, the likeliest to pay first."""
         while self.contest.scored:
             starts = dict.fromkeys([self.contest.leader(), self.contest.preferred()[0]])
-            steps = (step for start in starts for step in self._steps(start))
+            steps = chain(*map(self._steps, starts), [self._runners_up_varying()])
             untried = ([each for each in step if each not in self.contest.results] for step in steps)
             if not (step := next(filter(None, untried), [])):
                 return
             self.contest.run(step)
+
+    def _runners_up_varying(self) -> list[Candidate]:
+        """Let the factors vary over classes in the mixtures that are close: it often replaces a class."""
+        contest = self.contest
+        bar = contest.merit(contest.leader()) - _NEAR
+        close = [each for each in contest.ranked()[:_RUNNERS_UP] if contest.merit(each) > bar]
+        mixtures = [each for each in close if each.n_components > 1 and each.family.factors]
+        return [
+            each._replace(family=each.family._replace(correlations="varying"))
+            for each in mixtures
+            if self.space.families is None
+        ]
 
     def _open(self, style: bool, first: bool) -> None:
         """Score the chains that need no leader: of classes alone, of factors alone, or all that are named."""
@@ -116,7 +129,11 @@ class Walk:
         size = start.n_components
         if room >= 1 and self._rivals:
             yield space.candidates(1, FREE, style)
-        if room >= 1 and start.family.correlations != "zero" and (pairs <= _MOST_VARYING_PAIRS or not start.family.factors):
+        if (
+            room >= 1
+            and start.family.correlations != "zero"
+            and (pairs <= _MOST_VARYING_PAIRS or not start.family.factors)
+        ):
             yield space.candidates(size, FREE, style)
         if room >= 4 * max(size, 2) and pairs <= _MOST_VARYING_PAIRS and space.allows(max(size, 2)):
             yield space.candidates(max(size, 2), ALL_VARYING, style)

@@ -48,7 +48,7 @@ def test_bad_options_name_the_remedy(two_classes, options, message):
 def test_sizes_past_the_limits_are_refused_before_any_work(two_classes):
     wide = pd.DataFrame(np.random.default_rng(0).integers(4, size=(50, 100)))
     with pytest.raises(bo.InputError, match="limit is 8,000"):
-        bo.LatentGMM(wide, 3)
+        bo.LatentGMM(wide, 3, correlations="varying")
     with pytest.raises(bo.InputError, match="at most"):
         bo.LatentGMM(two_classes.data, 2).fit(draws=10**8)
 
@@ -79,7 +79,7 @@ def test_the_prior_makes_category_shares_flat_dirichlet(two_classes):
 
 def test_tighter_priors_pool_the_classes(two_classes, quick):
     def gap(**priors):
-        fit = bo.LatentGMM(two_classes.data, 2, priors=priors).fit(**quick)
+        fit = bo.LatentGMM(two_classes.data, 2, variances="varying", priors=priors).fit(**quick)
         return float(np.abs(np.log(fit.mixtures.sds**2)).mean(0).std(0).mean())
 
     assert gap(log_sds=0.002) < 0.2 * gap()

@@ -56,7 +56,11 @@ def test_from_a_file_to_a_report_and_new_persons(run, tmp_path):
     table.to_csv("survey.csv", index=False)
     status, out, _ = run(f"fit survey.csv --id id --covariates age --components 2-3 {QUICK} --out results")
     assert status == 0
-    assert "400 persons × 5 items" in out and "1 < 2 < 3 < 4" in out and "Verdict" in out
+    assert (
+        "400 persons × 5 items" in out
+        and "1 < 2 < 3 < 4" in out
+        and out.index("There are 2 groups") < out.index("Numerical checks")
+    )
     assert {"report.html", "fit.nc", "selection.csv"} < {
         file.name for file in (tmp_path / "results").iterdir()
     }
@@ -71,6 +75,18 @@ def test_from_a_file_to_a_report_and_new_persons(run, tmp_path):
     pd.testing.assert_frame_equal(predicted, classes.loc[predicted.index], atol=1e-6)
     assert run("predict results/fit.nc new.csv --out scored.csv")[0] == 0
     pd.testing.assert_frame_equal(pd.read_csv("scored.csv", index_col="id"), predicted)
+
+
+def test_factors_and_styles_have_options(run):
+    options = {"factors": 2, "response_style": 0.4, "random_seed": 0}
+    bo.simulate.ordinal_mixture(500, 6, 5, 1, **options).table.to_csv("traits.csv", index=False)
+    status, out, _ = run(
+        "fit traits.csv --components 1 --factors a=item1:item3 --factors b=item4,item5,item6 --method laplace"
+    )
+    assert status == 0 and "2 dimensions (a; b)" in out and "Response style" in out
+    status, out, _ = run("fit traits.csv --components 1 --factors 1-2 --no-response-style --method laplace")
+    assert status == 0 and "factors=2)" in out and "Response style" not in out
+    assert "NAME=ITEMS" in run("fit traits.csv --factors two")[2]
 
 
 def test_a_long_table_gets_the_three_way_model(run):
@@ -154,7 +170,9 @@ def disk_full(*_, **__):
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
-@pytest.mark.parametrize("step", [(display, "show_classes"), (bo.EMBaseline, "fit"), (BayesianFit, "report")])
+@pytest.mark.parametrize(
+    "step", [(display, "show_findings"), (bo.EMBaseline, "fit"), (BayesianFit, "report")]
+)
 def test_a_late_failure_does_not_lose_the_fit(run, tmp_path, monkeypatch, step):
     monkeypatch.setattr(*step, disk_full)
     status, _, (error,) = run(f"fit survey.csv --id id --components 2 {QUICK} --out results")
@@ -181,8 +199,16 @@ def test_redirected_output_keeps_every_character(run, monkeypatch, encoding):
     assert "сон" in out.buffer.getvalue().decode() and "睡眠" in err.buffer.getvalue().decode()
 
 
-def test_the_demo_converges_and_ranks_three_fits(run):
+def test_the_demo_finds_one_group_and_ranks_both_likelihoods_above_the_baseline(run):
     status, out, _ = run("demo")
     ranking = out.partition("Comparison by LOO")[2]
-    assert status == 0 and out.count("Converged: largest R-hat") == 2 and "Feeling down" in out
+    assert (
+        status == 0
+        and out.count("There is one group") == 2
+        and "differ in spread, but" in out
+        and "Feeling down" in out
+    )
+    assert "Do not trust" not in out and ranking.index("factors and a style") < ranking.index(
+        "correlated items"
+    )
     assert ranking.index("full likelihood") < ranking.index("pairwise likelihood") < ranking.index("EM + BIC")

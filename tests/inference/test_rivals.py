@@ -17,7 +17,7 @@ from bayes_ordmix.inference.rivals import Rival
 from bayes_ordmix.inference.solutions import Search
 from bayes_ordmix.kernels.partitions import rand_index
 
-INDEPENDENT = {"correlations": "zero", "variances": "equal"}
+INDEPENDENT = {"response_style": False, "correlations": "zero", "variances": "equal"}
 
 
 def two_splits(second_gap=2.5, n_items=3):

@@ -19,7 +19,15 @@ def choice():
     table = bo.simulate.three_way_mixture(400, 4, 3, random_seed=0).table
     table = table.rename(columns={f"item{n}": name for n, name in enumerate(NAMES, 1)}, level=0)
     return bo.select(
-        table, [3], correlations="equal", variances="equal", item_rank=2, occasion_rank=2, **QUICK
+        table,
+        [3],
+        correlations="equal",
+        variances="equal",
+        factors=1,
+        response_style=False,
+        item_rank=2,
+        occasion_rank=2,
+        **QUICK,
     )
 
 

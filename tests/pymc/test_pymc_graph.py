@@ -47,6 +47,7 @@ def located(model):
         (two_way, {"correlations": "zero", "variances": "equal", "likelihood": "pairwise"}),
         (two_way, {"survey": True, "covariates": True}),
         (two_way, {"n_components": 1, "covariates": True}),
+        (two_way, {"factors": 1, "response_style": True}),
         (three_way, {"item_rank": 1, "occasion_rank": 1, "likelihood": "pairwise"}),
         (three_way, {"item_rank": 2, "occasion_rank": 1, "intercept": False, "correlations": "equal"}),
         (three_way, {"n_components": 1, "correlations": "zero"}),

@@ -31,7 +31,7 @@ def survey():
 @pytest.fixture(scope="module")
 def fit(survey):
     data = bo.OrdinalData(survey, list("edcba"))
-    return bo.LatentGMM(data, 2, correlations="equal", covariates=["age"]).fit(**QUICK)
+    return bo.LatentGMM(data, 2, correlations="equal", response_style=False, covariates=["age"]).fit(**QUICK)
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +119,7 @@ def test_checks_match_scipy_and_pandas(fit, survey):
 
 
 def test_residuals_expose_ignored_correlation(fit):
-    independent = bo.LatentGMM(fit.data, 1, correlations="zero").fit(**QUICK)
+    independent = bo.LatentGMM(fit.data, 1, correlations="zero", response_style=False).fit(**QUICK)
     assert independent.bivariate_residuals()["residual"].min() > 10
     assert fit.bivariate_residuals()["residual"].max() < 4
     assert independent.entropy() == 1
@@ -147,7 +147,8 @@ def test_a_loaded_fit_exports_the_same_unrounded_tables(fit, tmp_path):
     paths, tables = bo.load(tmp_path / "fit.nc").export(tmp_path / "new" / "tables"), fit.tables()
     assert [path.stem for path in paths] == list(tables)
     for path, table in zip(paths, tables.values(), strict=True):
-        np.testing.assert_allclose(pd.read_csv(path).iloc[:, table.index.nlevels :], table, rtol=1e-9)
+        numbers = table.select_dtypes("number")
+        np.testing.assert_allclose(pd.read_csv(path)[list(map(str, numbers))], numbers, rtol=1e-9)
 
 
 def test_tables_that_do_not_apply_are_refused(fit, panel):

@@ -3,9 +3,11 @@ import pandas as pd
 import pytest
 
 import bayes_ordmix as bo
+from bayes_ordmix.api import selecting
 from bayes_ordmix.inference import sampling
-from bayes_ordmix.selection import screening, search
-from bayes_ordmix.selection.rule import preferences
+from bayes_ordmix.selection import screening
+from bayes_ordmix.selection.candidates import Candidate, Family
+from bayes_ordmix.selection.rule import Entry, Rule
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +23,13 @@ def choice(three_classes, quick):
 def test_the_true_model_is_chosen_against_one_correlated_class(choice):
     table = choice.table
     assert table.loc[table["chosen"], ["n_components", "correlations"]].to_numpy().tolist() == [[3, "zero"]]
-    assert table.loc[table["n_components"] == 1, "correlations"].tolist() == ["equal"]
-    assert len(table) == 13
+    assert choice.rivals["chosen"].to_dict() == {
+        "factor model": False,
+        "factor mixture": False,
+        "latent classes": True,
+    }
+    assert repr(choice).startswith("There are 3 groups")
+    assert not choice.best.model.options["response_style"]
     assert choice.best.n_components == 3
     np.testing.assert_allclose(table["elpd_diff"], table["elpd"] - table["elpd"].max(), atol=1e-8)
 
@@ -39,7 +46,8 @@ def test_folds_stand_in_where_laplace_fails(choice, three_classes, quick, monkey
     for module in (screening, sampling):
         monkeypatch.setattr(module, "is_nearly_normal", lambda *_, **__: False)
     with pytest.warns(bo.ConvergenceWarning):
-        row = bo.select(three_classes, 3, correlations="zero", variances="equal", **quick).table.iloc[-1]
+        options = {"correlations": "zero", "variances": "equal", "likelihood": "pairwise"} | quick
+        row = bo.select(three_classes, 3, response_style=False, **options).table.iloc[-1]
     assert row["status"] == "far from normal; scored by folds"
     assert row["elpd"] == pytest.approx(choice.best.loo().elpd, abs=0.5 * row["n_parameters"])
 
@@ -73,11 +81,26 @@ def test_ranks_are_searched_on_three_way_data(quick):
     assert chosen.count((3, 2, 1)) >= 3
 
 
-def pick(gain, error, extra_parameters, n_components=(1, 2), effect=1.0, **design):
+def pick(gain, error, extra_parameters, n_components=(1, 2), effect=1.0, factors=(0, 0), worst=0.0, **design):
     """The rule's choice between a model and a larger one, on 100 persons."""
     noise, data = np.tile([1.0, -1.0], 50), bo.OrdinalData(pd.DataFrame({"q": [0, 1] * 50}), **design)
-    pointwise = np.array([0 * noise, gain / 100 + error / 10 * noise])
-    return preferences(data, pointwise, n_components, [25, 25 + extra_parameters], effect)[0]
+    first, second = (
+        Candidate(k, Family.of_factors(q), False, rank)
+        for rank, (k, q) in enumerate(zip(n_components, factors, strict=True))
+    )
+    entries = {
+        first: Entry(0 * noise, 0.0, 25),
+        second: Entry(gain / 100 + error / 10 * noise, gain, 25 + extra_parameters),
+    }
+    return Rule(data, worst, entries, effect).preferences()[0].item_rank
+
+
+def test_a_class_must_pay_its_share_of_all_that_the_items_have_in_common():
+    assert [pick(10, 5, 4, worst=-1000.0), pick(10, 5, 4, worst=-3000.0)] == [1, 0]
+
+
+def test_classes_win_a_tie_with_the_factor_that_mimics_them():
+    assert [pick(0, 5, 1, factors=(1, 0)), pick(-5, 5, 1, factors=(1, 0))] == [1, 0]
 
 
 def test_the_rule_wants_a_gain_beyond_its_error_and_the_charge():
@@ -106,12 +129,13 @@ def test_a_choice_that_fails_its_checks_gives_way_to_one_as_good(choice, three_c
     def fails_with_equal_variances(mode, *_):
         return mode.target.structure.variances != "equal"
 
-    def as_good(*arguments):
-        return [*preferences(*arguments)[:1], *np.flatnonzero(np.array(arguments[2]) == 3)]
+    def as_good(rule):
+        return [preferences(rule)[0], *(each for each in rule.entries if each.n_components == 3)]
 
+    preferences = Rule.preferences
     monkeypatch.setattr(sampling, "is_nearly_normal", fails_with_equal_variances)
-    monkeypatch.setattr("bayes_ordmix.selection.contest.preferences", as_good)
-    found = bo.select(three_classes, 3, correlations="zero", **quick)
+    monkeypatch.setattr(Rule, "preferences", as_good)
+    found = bo.select(three_classes, 3, correlations="zero", response_style=False, **quick)
     assert found.best.converged
     assert found.best.model.options["variances"] == "varying"
     assert found.table.query("n_components == 3")["status"].tolist() == ["far from normal", "ok"]
@@ -123,7 +147,7 @@ def test_the_search_goes_on_past_its_own_edge_and_says_so_at_the_users(quick, mo
     three_classes = bo.simulate.ordinal_mixture(1000, 6, 4, 3, 8.0, random_seed=0).data
     with pytest.warns(bo.DataWarning, match="2 classes, the most that were tried"):
         assert "more may fit better" in repr(bo.select(three_classes, [1, 2], **options))
-    monkeypatch.setattr(search, "_FIRST_SIZES", range(1, 3))
+    monkeypatch.setattr(selecting, "_FIRST_SIZES", range(1, 3))
     found = bo.select(three_classes, **options)
     assert (found.best.n_components, found.table["n_components"].max(), found.notes) == (3, 4, ())
 
@@ -131,11 +155,31 @@ def test_the_search_goes_on_past_its_own_edge_and_says_so_at_the_users(quick, mo
 def test_by_default_a_family_stops_once_classes_have_ceased_to_pay(two_classes, quick):
     options = {"correlations": ["zero", "equal"], "variances": "equal"} | quick
     thrifty, whole = (bo.select(two_classes.data, sizes, **options).table for sizes in (None, range(1, 8)))
-    skipped = thrifty["status"].str.startswith("skipped")
-    assert set(thrifty.loc[skipped, "correlations"]) == {"equal"}
-    assert whole["elpd"].notna().all()
-    pd.testing.assert_series_equal(thrifty["elpd"].dropna(), whole.loc[~skipped, "elpd"])
-    assert thrifty["chosen"].equals(whole["chosen"])
+    assert len(thrifty) < len(whole)
+    assert thrifty.query("chosen")["elpd"].item() == pytest.approx(
+        whole.query("chosen")["elpd"].item(), abs=0.5
+    )
+
+
+@pytest.mark.parametrize(("trait", "style"), [("skewed", 0.0), ("normal", 0.4)])
+def test_a_skewed_trait_or_a_style_makes_no_groups(trait, style, quick):
+    data = bo.simulate.ordinal_mixture(
+        1000, 6, 5, 1, factors=1, trait=trait, response_style=style, random_seed=0
+    ).data
+    best = bo.select(data, **quick).best
+    assert best.n_groups == 1
+    assert best.finding.startswith("There is one group")
+    assert best.model.options["factors"] == 1
+    assert trait == "skewed" or best.model.options["response_style"]
+
+
+def test_a_model_takes_the_family_and_the_style_that_the_data_show():
+    plain, rich = (
+        bo.LatentGMM(bo.simulate.ordinal_mixture(800, 6, 5, 2, 6.0, random_seed=0, **options).data, 2).options
+        for options in ({}, {"factors": 1, "response_style": 0.4})
+    )
+    assert (plain["correlations"], plain["factors"], plain["response_style"]) == ("zero", None, False)
+    assert (rich["factors"], rich["response_style"]) == (1, True)
 
 
 def test_unknown_options_are_refused(two_classes):

@@ -81,3 +81,21 @@ def test_unchosen_categories_are_declared():
 def test_bad_options_are_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
         simulate.ordinal_mixture(**option)
+
+
+@pytest.mark.parametrize(("trait", "skewness"), [("normal", 0.0), ("skewed", 1.41), ("floor", 1.29)])
+def test_a_trait_keeps_its_loadings_whatever_its_shape(trait, skewness):
+    simulation = simulate.ordinal_mixture(100_000, 6, None, 1, factors=1, trait=trait, random_seed=0)
+    values, loadings = simulation.table.to_numpy(), simulation.truth.factor_loadings[:, 0]
+    np.testing.assert_allclose(np.cov(values.T), simulation.truth.covariances[0], atol=0.005)
+    third_moment = (values - values.mean(axis=0))[:, :3].prod(axis=1).mean()
+    assert third_moment / loadings[:3].prod() == pytest.approx(skewness, abs=0.1)
+
+
+def test_a_style_draws_persons_to_the_ends_and_leaves_other_draws_alone():
+    plain, styled = (
+        simulate.ordinal_mixture(2000, response_style=size, random_seed=0) for size in (0.0, 0.5)
+    )
+    assert np.corrcoef(styled.table.isin([1, 5]).mean(axis=1), styled.styles)[0, 1] > 0.6
+    assert plain.styles is None and (plain.classes == styled.classes).all()
+    assert ((plain.table - 3) * (styled.table - 3) >= 0).all(axis=None)
