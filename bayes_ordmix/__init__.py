@@ -15,6 +15,7 @@ _HOMES = {
     "OrdinalData": "data",
     "Priors": "parts.priors",
     "ThreeWayGMM": "api",
+    "TransitionGMM": "api",
     "compare": "results.comparison",
     "from_pymc": "api",
     "load": "api.loading",

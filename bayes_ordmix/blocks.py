@@ -2,7 +2,14 @@
 
 from .pymc.calibration import calibrate
 from .pymc.correlations import correlation_matrix
-from .pymc.potentials import full_potential, pairwise_potential
+from .pymc.potentials import full_potential, pairwise_potential, transition_potential
 from .pymc.thresholds import ordered_thresholds
 
-__all__ = ["calibrate", "correlation_matrix", "full_potential", "ordered_thresholds", "pairwise_potential"]
+__all__ = [
+    "calibrate",
+    "correlation_matrix",
+    "full_potential",
+    "ordered_thresholds",
+    "pairwise_potential",
+    "transition_potential",
+]

@@ -15,6 +15,7 @@ import bayes_ordmix as bo
 SCIENCE = ["strongly disagree", "disagree", "agree", "strongly agree"]
 PHQ9 = {"items": [f"DPQ0{n}0" for n in range(1, 10)], "missing": [7, 9]}
 NHANES_DESIGN = {"weights": "WTMEC2YR", "cluster": "SDMVPSU", "strata": "SDMVSTRA"}
+BYAR_MEASURES = ["age", "weight", "sbp", "dbp", "haemoglobin", "sqrt_tumour_size", "stage_grade_index", "log_acid_phosphatase"]
 TWO_WAY = {  # name: file, options; `items` may be a pattern
     "phq9": ("nhanes_phq9_2017.csv", PHQ9),
     "phq9_survey": ("nhanes_phq9_2017.csv", PHQ9 | NHANES_DESIGN),
@@ -27,6 +28,9 @@ TWO_WAY = {  # name: file, options; `items` may be a pattern
     "gss": ("gss2018_confidence.dta", {"items": "con.*", "weights": "wtssall"}),
     "carcinoma": ("carcinoma.csv", {}),
     "dermatology": ("dermatology.csv", {"items": "(?!class|age$).*"}),
+    "values": ("values.csv", {}),
+    "happiness": ("gss_happiness_counts.csv", {"counts": "count"}),
+    "byar": ("groups/byar.csv", {"items": "(?!label).*", "continuous": BYAR_MEASURES, "nominal": ["ekg"]}),
     **{
         name: (f"groups/{file}.csv", {"items": "(?!label).*"})
         for name, file in (

@@ -13,7 +13,7 @@ from scipy.special import logsumexp, ndtr, ndtri
 from scipy.stats import qmc
 
 import bayes_ordmix as bo
-from bayes_ordmix.engines.standard import Standard
+from bayes_ordmix.core.standard import Standard
 
 QUIET = {"random_seed": 0, "progressbar": False}
 MODELS = {  # name: data set, components, ranks

@@ -3,5 +3,6 @@
 from .custom import from_pymc
 from .latent import LatentGMM
 from .three_way import ThreeWayGMM
+from .transition import TransitionGMM
 
-__all__ = ["LatentGMM", "ThreeWayGMM", "from_pymc"]
+__all__ = ["LatentGMM", "ThreeWayGMM", "TransitionGMM", "from_pymc"]

@@ -11,10 +11,11 @@ import numpy as np
 import xarray as xr
 
 from ..core.draws import FreeDraws
-from ..core.patterns import row_frequencies
 from ..core.structure import Structure
 from ..data import OrdinalData
 from ..data.covariates import CovariateCoding, covariate_table
+from ..data.description import item_kinds
+from ..data.design import row_frequencies
 from ..errors import InputError, ModelTooLargeError, NotIdentifiedError
 from ..inference.modes import Mode
 from ..limits import MAX_PARAMETERS
@@ -56,6 +57,7 @@ class BuiltInModel(BayesianModel):
     """
 
     coding: CovariateCoding
+    _coding, _covariate_table = CovariateCoding, staticmethod(covariate_table)
     _edited = False  # whether this is a copy of a model whose graph had been changed
 
     def __init__(
@@ -69,15 +71,14 @@ class BuiltInModel(BayesianModel):
     ) -> None:
         check_choice("likelihood", likelihood, LIKELIHOODS)
         self.likelihood, self.priors, self._space, self._scales = likelihood, Priors.of(priors), space, scales
-        frequencies = row_frequencies(data)
-        table = covariate_table(data, covariates)
-        self.coding, self._n_answered = CovariateCoding.learn(table, frequencies), frequencies.sum()
+        table = self._covariate_table(data, covariates)
+        self.coding, self._n_answered = self._coding.learn(table, data), row_frequencies(data).sum()
         self.data = copy.copy(data)  # the covariates travel with their persons, into folds too
         self.data.other = data.other.assign(**{name: column.array for name, column in table.items()})
         self._guides: list[Mode] = []
         (simplest,) = space.candidates(space.sizes[0], (space.families or [UNCORRELATED])[0], space.styles[0])
         self._simplest = self._checked(simplest)
-        if space.families and len(space.styles) == 1:
+        if space.families and len(space.styles) == len(space.traits) == len(space.stationaries) == 1:
             self.structure = self._simplest
 
     @abstractmethod
@@ -87,9 +88,16 @@ class BuiltInModel(BayesianModel):
     def _checked(self, candidate: Candidate) -> Structure:
         """Return a candidate's structure, if it can be fitted."""
         n_factors, plain = candidate.family.factors, self._shape(candidate)
-        names = self.data.items if plain.n_occasions > 1 else self.data.variables
+        flattened = plain.n_occasions == plain.n_waves == 1
+        names = self.data.variables if flattened else self.data.items
         scales = tuple(tuple(map(names.index, items)) for items in self._scales.values() if n_factors)
-        structure = replace(plain, n_factors=n_factors, scales=scales, styled=candidate.response_style)
+        structure = replace(
+            plain,
+            n_factors=n_factors,
+            scales=scales,
+            styled=candidate.response_style,
+            **item_kinds(self.data, flattened),
+        )
         n_parameters = count_parameters(structure, len(self.coding.columns))
         remedy = "Use fewer components, or correlations='equal' or 'zero', or variances='equal'"
         remedy = "Use fewer components or factors" if n_factors else remedy
@@ -214,7 +222,10 @@ class BuiltInModel(BayesianModel):
     ) -> float:
         """Return the highest full log-likelihood found with no priors, to check against other programs."""
         rng = np.random.default_rng(random_seed)
-        return fitting.maximum_log_likelihood(self, check_count("starts", starts), rng, cores)
+        self.prepared(cores, Progress(False))
+        return fitting.maximum_log_likelihood(
+            self.for_persons(self.data.sharpened(), "full"), check_count("starts", starts), rng, cores
+        )
 
     def sample_prior_predictive(self, draws: int | None = None, *, random_seed: Any = None) -> xr.DataTree:
         """Return the groups ``prior``, ``prior_predictive`` and ``observed_data``, for ArviZ.
@@ -227,10 +238,10 @@ class BuiltInModel(BayesianModel):
         )
         free = np.array([self.parameterization.draw_prior(rng) for _ in numbers])
         prior = labelled_draws(self, FreeDraws(self.parameterization, free), 1)
-        codes = predictive.simulated_codes(self, as_mixture(prior, self), numbers, rng)
+        answers = predictive.simulated_answers(self, as_mixture(prior, self), numbers, rng)
         groups = {
             "prior": with_full_covariances(prior),
-            "prior_predictive": predictive.simulated_data(self.data, codes),
+            "prior_predictive": predictive.simulated_data(self.data, *answers),
             "observed_data": predictive.observed_data(self.data),
         }
         return xr.DataTree.from_dict(groups)
@@ -240,7 +251,7 @@ class BuiltInModel(BayesianModel):
         hidden = (
             "likelihood",
             "priors",
-            *(name for name in ("factors", "response_style") if not self.options[name]),
+            *(name for name in ("factors", "response_style", "stable_trait") if not self.options.get(name)),
         )
         shown = {name: value for name, value in self.options.items() if name not in hidden}
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
@@ -254,6 +265,7 @@ class BuiltInModel(BayesianModel):
             f"{self.data.n_persons:,} persons, {self.structure.n_variables} variables, {self.n_parameters} "
             f"parameters, likelihood {self.likelihood!r}",
             *([f"Covariates: {', '.join(self.coding.columns)}"] if self.coding.levels else []),
+            *filter(None, [self.coding.note]),
             "Priors:",
             *priors,
             f"  thresholds, standardised by the classes ~ sorted Normal(0, {self.priors.thresholds:.3g})",

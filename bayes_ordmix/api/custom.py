@@ -11,6 +11,7 @@ from ..core.parameterization import Parameterization
 from ..core.structure import Structure
 from ..data import OrdinalData
 from ..data.covariates import CellCoding, CovariateCoding
+from ..data.panel_covariates import PanelCoding
 from ..errors import InputError
 from .model import BayesianModel
 
@@ -30,11 +31,12 @@ class CustomModel(BayesianModel):
         n_parameters: int,
         cells: np.ndarray | None,
         graph: Parameterization | None = None,
+        coding: CovariateCoding | None = None,
     ) -> None:
         self.structure, self.likelihood, self.n_parameters = structure, likelihood, n_parameters
         self.data, self.coding, self._variables, self._graph = (
             data,
-            CovariateCoding({}, [], []),
+            coding or CovariateCoding({}, [], []),
             variables,
             graph,
         )
@@ -61,6 +63,8 @@ class CustomModel(BayesianModel):
         return described | {"structure": asdict(self.structure)}
 
     def _stored_covariates(self) -> xr.Dataset:
+        if isinstance(self.coding, PanelCoding):
+            return self.coding.to_dataset(self.data.other)
         by_person = isinstance(self.coding, CellCoding)
         return xr.Dataset(
             {"cells": ("row", self.data.other[CellCoding.COLUMN].to_numpy())} if by_person else {}
@@ -73,6 +77,9 @@ class CustomModel(BayesianModel):
             for name, value in options["structure"].items()
         }
         cells = covariates["cells"].to_numpy() if "cells" in covariates else None
+        if "values" in covariates:
+            data.other = CovariateCoding.stored_table(covariates, data.index)  # type: ignore[assignment]
+            options = options | {"coding": PanelCoding.learn(data.other, data)}
         return cls(data, **(options | {"structure": Structure(**fields)}), cells=cells)  # type: ignore[arg-type]
 
     def describe(self) -> str:
@@ -91,7 +98,7 @@ def from_pymc(model: "pm.Model") -> CustomModel:
     Parameters
     ----------
     model : pm.Model
-        It has continuous variables and one `blocks.pairwise_potential` or `blocks.full_potential`. All its
+        It has continuous variables and one of the potentials in `blocks`. All its
         other terms count as the prior. It is read as it is now, and is not changed.
 
     Returns
@@ -112,5 +119,5 @@ def from_pymc(model: "pm.Model") -> CustomModel:
     graph = Graph(model, only_term(model))
     variables, term = [rv.name for rv in model.free_RVs], graph.term
     return CustomModel(
-        term.data, graph.structure, term.engine.name, variables, graph.size, graph.cells, graph
+        term.data, graph.structure, term.engine.name, variables, graph.size, graph.cells, graph, term.coding
     )

@@ -8,6 +8,8 @@ from ..core.structure import CORRELATIONS, VARIANCES
 from ..data import OrdinalData
 from ..data.layout import as_names
 from ..data.messages import listing
+from ..data.other_columns import stem_of
+from ..data.scale import NOMINAL, ORDINAL
 from ..errors import InputError, NotIdentifiedError
 from ..limits import MAX_FACTORS
 from ..options import as_list, check_choice, check_count
@@ -18,16 +20,23 @@ type Scales = dict[str, list[str]]
 
 def read_styles(response_style: Any, data: OrdinalData) -> tuple[bool, ...]:
     """Return the settings to try."""
-    possible = bool(data.n_categories.max() > 2) and len(data.variables) > 1
-    if isinstance(response_style, str) and response_style == "auto":
-        return (False, True)[: 1 + possible]
-    if not isinstance(response_style, bool):
-        raise InputError(f"response_style={response_style!r} cannot be used. Give True, False or 'auto'.")
-    if response_style and not possible:
+    ordinal = data.n_categories[[kind == ORDINAL for kind in data.kinds.values()]]
+    possible = bool(ordinal.max(initial=0) > 2) and len(ordinal) * data.n_occasions > 1
+    styles = settings_to_try("response_style", response_style, possible)
+    if styles[0] and not possible:
         raise NotIdentifiedError(
-            "A response style needs several items, and three or more categories. Use response_style=False."
+            "A response style needs several ordinal items, with three or more categories. Use "
+            "response_style=False."
         )
-    return (response_style,)
+    return styles
+
+
+def shows_no_variance(data: OrdinalData) -> bool:
+    """Whether every item is binary or nominal."""
+    return all(
+        size == 2 or kind == NOMINAL
+        for size, kind in zip(data.n_categories, data.kinds.values(), strict=True)
+    )
 
 
 def read_scales(factors: Any, data: OrdinalData, flattened: bool) -> Scales:
@@ -47,6 +56,12 @@ def read_scales(factors: Any, data: OrdinalData, flattened: bool) -> Scales:
                 f"Choose among {listing(known)}."
             )
         members = list(dict.fromkeys(member for name in names for member in meanings[name]))
+        if nominal := [
+            name for name in names if data.kinds.get(stem_of(name), data.kinds.get(name)) == NOMINAL
+        ]:
+            raise InputError(
+                f"{listing(nominal)} is nominal, and so loads on no factor. Leave it out of factors=."
+            )
         if len(members) < 2:
             raise NotIdentifiedError(
                 f"The scale {scale!r} in factors= has fewer than two items. Add some, or leave it out."
@@ -109,3 +124,12 @@ def _possible(families: list[Family]) -> list[Family]:
     raise InputError(
         "Factors make items correlate, and correlations='zero' forbids that. Leave one of them out."
     )
+
+
+def settings_to_try(name: str, given: Any, matters: bool = True) -> tuple[bool, ...]:
+    """Read an option that is True, False or "auto"."""
+    if isinstance(given, str) and given == "auto":
+        return (False, True)[: 1 + matters]
+    if not isinstance(given, bool):
+        raise InputError(f"{name}={given!r} cannot be used. Give True, False or 'auto'.")
+    return (given,)

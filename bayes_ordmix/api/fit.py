@@ -7,15 +7,19 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ..core.model import Model
 from ..data import OrdinalData
+from ..errors import InputError
 from ..inference.diagnostics import Diagnostics, Settings
+from ..options import as_list, check_count
 from ..parallel import single_threaded_blas
 from ..results import arviz_scores, checks, predictive
 from ..results.base import Fit
 from ..results.choice import Choice
+from ..results.follow_up import FollowUp
 from ..results.posterior import has_declared
 from ..results.presentation import PresentedFit
 from ..results.reported import as_dataset
@@ -23,6 +27,7 @@ from ..scoring.elpd import HeldOut
 from ..scoring.leave_one_out import Budget, LeaveOneOut, scoring_groups
 from ..scoring.persons import person_rows
 from . import fitting
+from .stability import stability
 
 _PRIVATE_GROUPS = ("data", "covariates", "pointwise")
 _SCORING = Budget(seconds=20.0, most_subsampled=5000, most_refits=40)
@@ -66,9 +71,49 @@ class BayesianFit(PresentedFit):
 
     @cached_property
     def _grouped(self) -> "BayesianFit":
-        from .grouped import GroupedFit
+        return self._view(self.class_groups)
 
-        return GroupedFit(self)
+    def _view(self, places: np.ndarray, names: list[str] | None = None) -> "BayesianFit":
+        from .view import FitView
+
+        return FitView(self, places, names)
+
+    def relabelled(self, order: Any = None, names: Any = None) -> "BayesianFit":
+        """Return the same fit with its components in another order, or with names.
+
+        Parameters
+        ----------
+        order : list of int, optional
+            The present components, in the order wanted.
+        names : list of str, optional
+            One for each, in the new order. Tables, plots, predictions and the report use them.
+        """
+        size = self.n_components
+        order = list(range(size)) if order is None else as_list("order", order)
+        if sorted(map(str, order)) != sorted(map(str, range(size))):
+            raise InputError(f"order={order} cannot be used. List each of {list(range(size))} once.")
+        order = list(map(int, order))
+        names = (
+            (self.names and [self.names[k] for k in order])
+            if names is None
+            else list(map(str, as_list("names", names)))
+        )
+        if names is not None and not len(set(names)) == len(names) == size:
+            raise InputError(f"The names {names} cannot be used. Give {size} different ones.")
+        return self._view(np.argsort(order), names)
+
+    def stability(self, resamples: int = 50, *, random_seed: Any = 0) -> pd.DataFrame:
+        """Refit to resamples of the persons, or of the survey's clusters, and compare the classes found.
+
+        Returns
+        -------
+        DataFrame
+            For each component the Jaccard index of its members with their best match; for "all", the
+            adjusted Rand index. The columns are the ``mean``, the ``lowest_tenth``, and the share of
+            resamples in which it is ``recovered``, at 0.75 or more.
+        """
+        with single_threaded_blas():
+            return stability(self, check_count("resamples", resamples, 2), np.random.default_rng(random_seed))
 
     @cached_property
     def idata(self) -> xr.DataTree:
@@ -124,10 +169,10 @@ class BayesianFit(PresentedFit):
         rng, data = np.random.default_rng(random_seed), self.data
         chosen = checks.checked_draws(self.idata, predictive.predictive_draws(data, draws))
         with single_threaded_blas():
-            codes = predictive.simulated_codes(self.model, self.mixtures, chosen, rng)
+            answers = predictive.simulated_answers(self.model, self.mixtures, chosen, rng)
             scores = self._checked_scores(chosen)
-        self.idata["posterior_predictive"] = predictive.simulated_data(data, codes)
-        return checks.check_tree(self.idata, data, chosen, codes, scores)
+        self.idata["posterior_predictive"] = predictive.simulated_data(data, *answers)
+        return checks.check_tree(self.idata, data, chosen, *answers, scores)
 
     def _checked_scores(self, draws: np.ndarray) -> np.ndarray:
         """Return the checked persons' scores under these draws: from `idata`, if it holds everyone."""
@@ -137,12 +182,23 @@ class BayesianFit(PresentedFit):
             return stored.to_numpy().reshape(len(every), -1)[np.ix_(np.searchsorted(every, draws), places)]
         rows = person_rows(self.data)[places]
         scorer = self._scorer(
-            self.data.codes[rows], self.model.coding.design(self.data.other)[rows], single=True
+            self.data.take(rows), self.model.coding.design(self.data.other)[rows], single=True
         )
         return scorer.by_draw(draws)[:, scorer.patterns.pattern_of_row]
 
-    def report(self, path: str | Path, selection: Choice | None = None, baseline: Fit | None = None) -> None:
-        """Write one self-contained HTML file: data, diagnostics, tables, plots and a methods paragraph.
+    def report(
+        self,
+        path: str | Path,
+        selection: Choice | None = None,
+        baseline: Fit | None = None,
+        *,
+        predictors: Any = None,
+        outcomes: Any = None,
+        adjust: Any = None,
+        stability: int = 0,
+        ci_prob: float = 0.9,
+    ) -> None:
+        """Write one self-contained HTML file: the findings, tables, plots, a methods paragraph and checks.
 
         Parameters
         ----------
@@ -152,10 +208,18 @@ class BayesianFit(PresentedFit):
             The result of `select`, to show how the number of classes was chosen.
         baseline : BaselineFit, optional
             A fit of `EMBaseline` to the same data, to compare with by leave-one-out.
+        predictors : list of str, optional
+            Other columns, for `predictors`.
+        outcomes, adjust : list of str, optional
+            Other columns, for `other_variables`; with `adjust`, its table is given both ways.
+        stability : int
+            The number of resamples for `stability`; by default none.
+        ci_prob : float
         """
         from ..report import write_report
 
-        write_report(self, path, selection, baseline)
+        follow_up = FollowUp(predictors, outcomes, adjust, stability, ci_prob)
+        write_report(self, path, selection, baseline, lambda: follow_up.tables(self), ci_prob)
 
     def _held_out(self, kind: str) -> HeldOut:
         return self._scores[kind]

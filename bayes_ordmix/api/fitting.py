@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..core.model import Model
-from ..core.patterns import weighting_effect
 from ..core.problems import Problem
 from ..core.target import Target
+from ..data.design import weighting_effect
 from ..engines import choose_engine
 from ..errors import DataWarning
 from ..inference.diagnostics import Diagnostics, Settings

@@ -9,7 +9,7 @@ from ..options import check_count
 from ..parts.priors import Priors
 from ..selection.candidates import Candidate, Space
 from .built_in import BuiltInModel, as_ordinal
-from .family import one_family, read_scales, read_styles
+from .family import one_family, read_scales, read_styles, shows_no_variance
 
 
 class LatentGMM(BuiltInModel):
@@ -38,14 +38,15 @@ class LatentGMM(BuiltInModel):
         "auto" takes the full likelihood, unless that is too slow and the pairwise one is sound.
     covariates : DataFrame or list of str, optional
         Predictors of class membership, aligned by index or id, or the names of other columns of the
-        data's table. Text and categorical columns are compared with their first level.
+        data's table. Text and categorical columns are compared with their first level. Gaps are
+        integrated out.
     priors : Priors or dict, optional
         Prior scales to change.
 
     Raises
     ------
     InputError
-        If an option is unknown, a covariate is missing, or the items cannot identify the model.
+        If an option is unknown, or the items cannot identify the model.
     """
 
     def __init__(
@@ -67,7 +68,7 @@ class LatentGMM(BuiltInModel):
             one_family(n_components, correlations, variances, factors),
             read_styles(response_style, data),
             (len(data.variables), 1),
-            data.n_categories.max() == 2,
+            shows_no_variance(data),
         )
         super().__init__(
             data, space, read_scales(factors, data, flattened=True), likelihood, covariates, priors

@@ -9,9 +9,9 @@ from ..errors import InputError
 from ..results.base import Fit
 from ..results.storage import FORMAT_VERSION
 from .fit import BayesianFit
-from .grouped import GroupedFit
+from .view import FitView
 
-_KINDS: dict[str, type[Fit]] = {kind.__name__: kind for kind in (BayesianFit, GroupedFit, BaselineFit)}
+_KINDS: dict[str, type[Fit]] = {kind.__name__: kind for kind in (BayesianFit, FitView, BaselineFit)}
 
 
 def load(path: str | Path) -> Fit:

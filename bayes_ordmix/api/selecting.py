@@ -12,7 +12,7 @@ from ..data import OrdinalData
 from ..errors import ConvergenceWarning, DataWarning, InputError
 from ..inference.diagnostics import Settings
 from ..limits import MAX_COMPONENTS
-from ..options import as_list, check_choice, check_count
+from ..options import as_list, check_choice, check_count, check_flag
 from ..parallel import single_threaded_blas
 from ..progress import Progress
 from ..results.choice import Choice
@@ -26,13 +26,18 @@ from .fit import BayesianFit
 from .latent import LatentGMM
 from .model import METHODS
 from .three_way import ThreeWayGMM
+from .transition import TransitionGMM
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FIRST_SIZES = range(1, 8)
 _MOST_STAND_INS = 3  # candidates that are fitted in turn when the choice fails its checks
-_MODEL_OPTIONS = ("likelihood", "covariates", "priors", "item_rank", "occasion_rank", "intercept")
+_OWN_OPTIONS: dict[type, tuple[str, ...]] = {
+    LatentGMM: (),
+    ThreeWayGMM: ("item_rank", "occasion_rank"),
+    TransitionGMM: ("stationary", "stable_trait"),
+}
 
 
 class Selection(Choice):
@@ -55,6 +60,7 @@ def select(
     variances: Any = None,
     factors: Any = None,
     response_style: bool | str = "auto",
+    transitions: bool = False,
     method: str = "nuts",
     cores: int | None = None,
     random_seed: Any = None,
@@ -77,6 +83,8 @@ def select(
         at every size. By default the search starts from latent class models, factor models and mixtures with
         one factor, and changes the leader a step at a time for as long as that pays.
     response_style : {"auto", True, False}
+    transitions : bool
+        Whether to search `TransitionGMM` for a panel, in place of `ThreeWayGMM`.
     method : {"nuts", "laplace"}
         How the winner is fitted.
     cores : int, optional
@@ -86,7 +94,8 @@ def select(
     **model_options
         `likelihood`, `covariates` and `priors`; for three-way data `intercept`, and `item_rank` and
         `occasion_rank`, each a number or a list. Ranks that are not given are held at 2 while the
-        rest is chosen, and are then searched from 1 to 3.
+        rest is chosen, and are then searched from 1 to 3. With `transitions`, `stationary` and
+        `stable_trait`, which are "auto" by default.
 
     Returns
     -------
@@ -103,12 +112,20 @@ def select(
     if cores is not None:
         check_count("cores", cores)
     data = as_ordinal(data)
-    if unknown := set(model_options) - set(_MODEL_OPTIONS[: 5 if data.n_occasions == 1 else 6]):
-        raise InputError(
-            f"select has no option {sorted(unknown)[0]!r} for these data. It takes {_MODEL_OPTIONS}."
-        )
+    check_flag("transitions", transitions)
+    kind = TransitionGMM if transitions else LatentGMM if data.n_occasions == 1 else ThreeWayGMM
+    known = (
+        "likelihood",
+        "covariates",
+        "priors",
+        *_OWN_OPTIONS[kind],
+        *["intercept"] * (kind is ThreeWayGMM),
+    )
+    if unknown := set(model_options) - {*known, *_OWN_OPTIONS[ThreeWayGMM] * (not transitions)}:
+        raise InputError(f"select has no option {sorted(unknown)[0]!r} for these data. It takes {known}.")
+    model_options = dict.fromkeys(_OWN_OPTIONS[kind] * transitions, "auto") | model_options
     ranks = model_options.pop("item_rank", None), model_options.pop("occasion_rank", None)
-    like = _like(data, factors, model_options)
+    like = _like(kind, data, factors, model_options)
     space = replace(
         like._space,
         sizes=_counts("n_components", _FIRST_SIZES if n_components is None else n_components, MAX_COMPONENTS),
@@ -143,12 +160,11 @@ def select(
         warnings.warn(notes[-1], DataWarning, stacklevel=2)
     if not best.converged:
         warnings.warn(best.verdict, ConvergenceWarning, stacklevel=2)
-    return Selection(contest.table(chosen, data.n_occasions > 1), best, tuple(notes))
+    return Selection(contest.table(chosen, _OWN_OPTIONS[kind]), best, tuple(notes))
 
 
-def _like(data: OrdinalData, factors: Any, options: dict[str, Any]) -> BuiltInModel:
+def _like(kind: Any, data: OrdinalData, factors: Any, options: dict[str, Any]) -> BuiltInModel:
     """Return the simplest model, of which every candidate is a changed copy."""
-    kind = LatentGMM if data.n_occasions == 1 else ThreeWayGMM
     model = kind(data, 1, correlations="zero", response_style=False, **options)
     choices = [factors] if factors is None or isinstance(factors, Mapping) else as_list("factors", factors)
     if len(choices) > 1 and any(isinstance(each, Mapping) for each in choices):

@@ -5,13 +5,14 @@ from typing import Any
 
 from ..core.structure import Structure, choose_ranks
 from ..data.description import empty_variables
+from ..data.scale import NOMINAL
 from ..errors import InputError
 from ..limits import MAX_COMPONENTS
 from ..options import check_count
 from ..parts.priors import Priors
 from ..selection.candidates import Candidate, Space
 from .built_in import BuiltInModel, as_ordinal
-from .family import one_family, read_scales, read_styles
+from .family import one_family, read_scales, read_styles, shows_no_variance
 
 
 class ThreeWayGMM(BuiltInModel):
@@ -61,14 +62,16 @@ class ThreeWayGMM(BuiltInModel):
                 "ThreeWayGMM needs answers on two or more occasions. Build the data with id= and occasion=, "
                 "or use LatentGMM."
             )
-        shape = data.n_items, data.n_occasions
+        shape = sum(kind != NOMINAL for kind in data.kinds.values()), data.n_occasions
+        if not shape[0]:
+            raise InputError("ThreeWayGMM needs an item that is not nominal. Use LatentGMM or TransitionGMM.")
         ranks = choose_ranks(*shape, n_components - bool(intercept), item_rank, occasion_rank)
         space = Space(
             [n_components],
             one_family(n_components, correlations, variances, factors),
             read_styles(response_style, data),
             shape,
-            data.n_categories.max() == 2,
+            shows_no_variance(data),
             item_ranks=[ranks[0]],
             occasion_ranks=[ranks[1]],
             intercept=bool(intercept),

@@ -36,7 +36,7 @@ class GaussianMixture(NamedTuple):
             return logsumexp(log_joint(data.values(), *self), axis=1)
         from ..engines.boxes import box_log_probabilities
 
-        category_scores = [data.category_values[item] for item in data.items] * data.n_occasions
-        edges = [(scores[:-1] + scores[1:]) / 2 for scores in category_scores]
-        boxes = box_log_probabilities(data.codes, edges, self.means, self.covariances, cores)
+        scales = list(data._scales.values()) * data.n_occasions
+        edges = [np.array(scale.anchors or (scale.values[:-1] + scale.values[1:]) / 2) for scale in scales]
+        boxes = box_log_probabilities(data.codes, edges, self.means, self.covariances, cores, data.spans)
         return logsumexp(boxes + np.log(self.weights), axis=1)

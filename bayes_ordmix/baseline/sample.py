@@ -68,6 +68,7 @@ def tabulate(data: OrdinalData | ContinuousData) -> tuple[Sample, np.ndarray, np
     values = data.values()
     absent = np.isnan(values)
     keys, floor = (data.codes, ORDINAL_FLOOR) if isinstance(data, OrdinalData) else (values, CONTINUOUS_FLOOR)
+    keys = values if isinstance(data, OrdinalData) and data.measurements.size else keys
     answered = ~absent.all(axis=1)
     unit_masses = answered * (1.0 if data.weights is None else data.weights)
     unit_masses *= (data.counts @ answered) / (data.counts * unit_masses).sum()

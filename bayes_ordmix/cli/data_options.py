@@ -4,6 +4,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from .follow_up import COLUMN_OPTIONS
 from .values import by_item, column_list, text_list
 
 if TYPE_CHECKING:
@@ -44,6 +45,12 @@ def add_data_options(parser: ArgumentParser) -> None:
     columns: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMNS"}
     values: dict[str, Any] = {"action": "append", "default": [], "metavar": "[ITEM=]LIST"}
     group.add_argument("--items", **columns, help="the answers (default: all columns with no other role)")
+    group.add_argument("--continuous", **columns, help="items that are measurements")
+    group.add_argument("--nominal", **columns, help="items whose categories have no order")
+    group.add_argument(
+        "--label", action="append", default=[], metavar="ITEM=TEXT", help="an item's text; may be repeated"
+    )
+    group.add_argument("--categorical", **columns, help="other columns whose numbers are codes of groups")
     group.add_argument("--categories", **values, help="categories from lowest to highest; may be repeated")
     group.add_argument("--missing", **values, help="codes or labels that mean no answer; may be repeated")
     group.add_argument("--id", **columns, help="the column or columns that identify a person")
@@ -75,9 +82,19 @@ def read_data(args: Namespace) -> tuple["OrdinalData", list[str] | None]:
     table = read_file(args)
     columns = list(table.columns)
     items, ids, covariates = (column_list(texts, columns) for texts in (args.items, args.id, args.covariates))
+    lists = {
+        name: column_list(getattr(args, name), columns) for name in ("continuous", "nominal", "categorical")
+    }
+    later = [name for option in COLUMN_OPTIONS for name in column_list(getattr(args, option), columns)]
+    if unnamed := [text for text in args.label if "=" not in text]:
+        raise InputError(f"--label {unnamed[0]!r} names no item. Write ITEM=TEXT.")
     if args.wide:
         cells = split_names(columns, args.wide, None, args.occasions)
         items = list(dict.fromkeys(cells[name][0] if name in cells else name for name in items))
+        lists = {
+            option: list(dict.fromkeys(cells.get(name, [name])[0] for name in names))
+            for option, names in lists.items()
+        }
         columns += dict.fromkeys(item for item, _ in cells.values())
     sources = [name if name in columns else stem_of(name) for name in covariates]
     if absent := [name for name in sources if name not in columns]:
@@ -87,14 +104,16 @@ def read_data(args: Namespace) -> tuple["OrdinalData", list[str] | None]:
             f"{listing(twice[:1])} is named twice in --covariates, --items and --id. Name it once."
         )
     data = OrdinalData(
-        Notes(not_items=sources).attached_to(table),
+        Notes(not_items=[*sources, *later, *map(stem_of, later), *lists["categorical"]]).attached_to(table),
         items or None,
         id=ids or None,
         wide=args.wide,
         occasions=args.occasions,
         categories=by_item("--categories", args.categories, columns),
         missing=by_item("--missing", args.missing, columns),
+        item_labels=dict(text.split("=", 1) for text in args.label),
         drop_bad_keys=args.drop_bad_keys,
+        **lists,
         **{name: getattr(args, name) for name in _ONE_COLUMN},
     )
     return data, covariates or None

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from ..baseline import BaselineFit
 
 _WIDTH = 100
+_NOT_PRINTED = [  # selection.csv and the report have them
+    *("kind", "best_of_kind", "waic", "starts_at_best", "n_starts", "log_likelihood", "aic", "adjusted_bic"),
+    *("class_sizes", "assignment", "persons_per_parameter"),
+]
 
 
 def wants_progress() -> bool:
@@ -38,9 +42,7 @@ def selection_text(choice: "Selection") -> str:
             "n_components"
         ]
     ]
-    every = choice.table[~skipped].drop(
-        columns=["kind", "best_of_kind", "waic", "starts_at_best", "n_starts"]
-    )
+    every = choice.table[~skipped].drop(columns=_NOT_PRINTED)
     legend = [f"  {column}: {meaning}" for column, meaning in choice.legend.items() if column in every]
     return "\n".join([_candidates(every), *map(as_options, reasons), *legend, prose(choice.rule)])
 
@@ -48,7 +50,8 @@ def selection_text(choice: "Selection") -> str:
 def _candidates(rows: "pd.DataFrame") -> str:
     table = rows.convert_dtypes()
     table["chosen"] = table["chosen"].map({True: "<==", False: ""})
-    table["response_style"] = table["response_style"].map({True: "yes", False: "no"})
+    for name in table.select_dtypes("boolean"):
+        table[name] = table[name].map({True: "yes", False: "no"})
     table = table.astype({name: float for name in table.select_dtypes("Float64")})
     names = {"n_components": "K", "response_style": "style", "n_groups": "groups"}
     return table_text(table.rename(columns=names), index=False).replace("<NA>", "   -")
@@ -72,15 +75,16 @@ def model_text(fit: "BayesianFit") -> str:
             f"{fit.model.describe()}, fitted by {fit.settings.method}",
             as_options(f"Likelihood: {fit.likelihood} ({fit.diagnostics.likelihood_reason})"),
             *covariates,
+            *filter(None, [prose(fit.model.coding.note)]),
         ]
     )
 
 
-def show_findings(fit: "BayesianFit") -> None:
+def show_findings(fit: "BayesianFit", ci_prob: float = 0.9) -> None:
     """Print the groups, then what varies within them, and then any classes that they are made of."""
     groups = fit.by_group()
     if fit.n_groups > 1:
-        show_components(groups)
+        show_components(groups, ci_prob)
     if fit.model.structure.n_factors:
         loadings = _by_item(fit, fit.factor_loadings()["mean"], "factor")
         shown = loadings.where(fit.model.structure.free_loadings)
@@ -89,27 +93,54 @@ def show_findings(fit: "BayesianFit") -> None:
             table_text(shown if fit.model.structure.scales else shown.add_prefix("factor ")),
         )
     if fit.model.structure.styled:
-        show("Response style, with 90% intervals", table_text(fit.response_style().rename_axis(None)))
+        show(
+            f"Response style, {_level(ci_prob)}",
+            table_text(fit.response_style(ci_prob=ci_prob).rename_axis(None)),
+        )
     if fit.n_groups == 1 or groups is not fit:
-        show_components(fit)
+        show_components(fit, ci_prob)
     if fit.n_components > 1:
         pairs = fit.class_pairs().rename_axis(["class", "other"]).reset_index()
         show("How the classes differ", table_text(pairs.drop(columns=["valley", "p_separate"]), index=False))
 
 
-def show_components(fit: "BayesianFit") -> None:
+def show_components(fit: "BayesianFit", ci_prob: float) -> None:
     """Print the sizes and profiles of the classes or groups, and the effects of any covariates."""
     from ..data.description import unclassified
 
     unit, title = fit.unit, fit.unit.title()
     notes = [unclassified(fit.data), f"Entropy: {fit.entropy():.2f}" if fit.n_components > 1 else ""]
-    sizes = fit.class_sizes().rename_axis(unit).reset_index().rename(columns={"mean": "share"})
-    show(f"{title} sizes, with 90% intervals", table_text(sizes, 3, index=False), *filter(None, notes))
-    profiles = _by_item(fit, fit.expected_scores()["mean"], "component").add_prefix(f"{unit} ")
-    show(f"{title} profiles: the expected answer, in the item's codes", table_text(profiles))
+    sizes = fit.class_sizes(ci_prob=ci_prob).rename_axis(unit).reset_index().rename(columns={"mean": "share"})
+    show(f"{title} sizes, {_level(ci_prob)}", table_text(sizes, 3, index=False), *filter(None, notes))
+    prefix, kinds = "" if fit.names else f"{unit} ", set(fit.data.kinds.values())
+    if kinds != {"nominal"}:
+        profiles = _by_item(fit, fit.expected_scores()["mean"], "component").add_prefix(prefix)
+        show(f"{title} profiles: the expected answer, in the item's codes", table_text(profiles))
+    if "nominal" in kinds:
+        shares = fit.response_probabilities()["mean"]
+        shares = shares[[fit.data.kinds[item] == "nominal" for item in shares.index.get_level_values("item")]]
+        show(
+            "Nominal items: each category's probability",
+            table_text(_by_item(fit, shares, "component").add_prefix(prefix)),
+        )
+    if fit.moving and fit.n_components > 1:
+        moves = fit.transitions()["mean"].rename_axis(["from", "to", unit, "component"])
+        table = (
+            moves.unstack()
+            .reindex(moves.index.droplevel(-1).unique(), columns=fit.labels)
+            .rename_axis(columns=None)
+        )
+        show("Transitions: the probability of each next one", table_text(table.add_prefix(f"to {prefix}")))
+        show(f"The commonest paths, {_level(ci_prob)}", table_text(fit.common_paths(ci_prob=ci_prob), 3))
     if "covariate_effects" in fit._reported:
-        odds = fit.odds_ratios()[["odds_ratio", "lower", "upper"]].rename_axis(index={"component": unit})
-        show(f"Odds ratios against {unit} 0, with 90% intervals", table_text(odds, 3))
+        odds = fit.odds_ratios(ci_prob=ci_prob)[["odds_ratio", "lower", "upper"]].rename_axis(
+            index={"component": unit}
+        )
+        show(f"Odds ratios against {unit} {fit.labels[0]}, {_level(ci_prob)}", table_text(odds, 3))
+
+
+def _level(ci_prob: float) -> str:
+    return f"with {100 * ci_prob:g}% intervals"
 
 
 def _by_item(fit: "BayesianFit", values: "pd.Series", columns: str) -> "pd.DataFrame":

@@ -55,16 +55,25 @@ def class_table(fit: "Fit", new: Any = None) -> "pd.DataFrame":
     from ..results.dimensions import person_styles
     from ..results.presentation import PresentedFit
 
-    data, scores, probabilities = fit._predict(new)  # one pass gives both
-    index, classes = data.index, likeliest(data, probabilities)
-    table = pd.DataFrame(probabilities, index).add_prefix("probability_").assign(log_probability=scores)
-    table.insert(0, "class", pd.arrays.IntegerArray(classes, classes < 0))
+    persons, scores, probabilities = fit._predict(new)  # one pass gives both
+    probabilities = probabilities.reshape(-1, fit.n_components)
+    times = len(probabilities) // len(scores)  # in a transition model, a row for each occasion
+    data = persons.stacked() if times > 1 else persons
+    classes = likeliest(data, probabilities)
+    table = (
+        pd.DataFrame(probabilities, data.index, fit.labels)
+        .add_prefix("probability_")
+        .assign(log_probability=scores.repeat(times))
+    )
+    table.insert(
+        0, "class", fit._labelled(classes) if fit.names else pd.arrays.IntegerArray(classes, classes < 0)
+    )
     if isinstance(fit, PresentedFit):
         by_group = probabilities @ np.eye(fit.n_groups)[fit.class_groups]
         table["group"] = pd.arrays.IntegerArray(by_group.argmax(axis=1), classes < 0)
         table["group_probability"] = np.where(classes < 0, np.nan, by_group.max(axis=1))
         if fit.structure.styled:
-            table["style"] = person_styles(fit, data).to_numpy()
+            table["style"] = person_styles(fit, persons).to_numpy().repeat(times)
     if not any(table.index.names):
         table.index = pd.RangeIndex(1, len(table) + 1, name="row")
     return table

@@ -7,7 +7,8 @@ import shlex
 from .values import joined
 
 _KEYWORDS = (
-    "items|id|occasion|categories|missing|counts|weights|cluster|strata|drop_bad_keys|covariates|"
+    "items|continuous|nominal|categorical|stationary|stable_trait|transitions|adjust|"
+    "id|occasion|categories|missing|counts|weights|cluster|strata|drop_bad_keys|covariates|"
     "occasions|wide|sheet|encoding|header|names|decimal|"
     "n_components|correlations|variances|factors|response_style|likelihood|method|item_rank|occasion_rank|cores"
 )

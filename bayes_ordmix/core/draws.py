@@ -5,9 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
+from .markov import Markov, occasion_weights
 from .mixture import Mixture
 from .parameterization import Parameterization
 from .patterns import Patterns
+
+_MOST_FOR_FLOWS = 2000  # patterns over whose covariates the moves are averaged
 
 
 class Draws(Protocol):
@@ -59,8 +62,21 @@ class FreeDraws:
     def mixtures(self, patterns: Patterns) -> Mixture:
         """Return the draws as one record, whose weights are the averages over these persons."""
 
+        n_waves = self.parameterization.structure.n_waves
+        some = patterns.thinned(_MOST_FOR_FLOWS, np.random.default_rng(0)) if n_waves > 1 else patterns
+
         def averaged(draw: int) -> Mixture:
-            mixture = self.at(draw, patterns.covariates)
+            mixture = self.at(draw, some.covariates)
+            if isinstance(markov := mixture.membership, Markov):
+                each = markov.mean_flows(
+                    some.covariates, some.frequencies / some.n_persons, n_waves, markov.effects.shape[1]
+                )
+                flows = np.stack(each, axis=2)
+                return replace(
+                    mixture,
+                    weights=occasion_weights(flows, n_waves - 1).mean(axis=1),
+                    membership=markov._replace(flows=flows),
+                )
             if patterns.covariates.size:
                 shares = patterns.frequencies @ np.exp(mixture.log_weights) / patterns.n_persons
                 return replace(mixture, weights=shares, log_weights=np.log(shares)[None])

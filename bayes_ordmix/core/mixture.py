@@ -2,15 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .correlations import Correlations, as_matrices
+from .markov import Markov
 from .membership import Membership
 from .patterns import NO_COVARIATES
 
 _UNSET: Any = None  # until its part has set it
+N_TRAIT_NODES = 9
+
+
+class Kinds(NamedTuple):
+    """What sets continuous and nominal items apart."""
+
+    styled_cuts: np.ndarray  # each item's thresholds that a style moves
+    nominal: np.ndarray  # those variables, as (occasions, items)
+    linked: np.ndarray | None  # the pairs that may correlate, if a Kronecker product would link others
 
 
 @dataclass(slots=True)
@@ -26,12 +36,17 @@ class Mixture:
     correlations : Dense, Kronecker or Factored
     thresholds : ndarray
         Item after item.
-    membership : Logit, Cells or None
+    membership : Logit, Cells, Markov or None
         How the weights differ between persons, if they do.
     log_weights : ndarray of shape (1 or patterns, K)
         Those of the persons at hand. Draws have none until `at` gives them.
     style : ndarray of shape (2,), or None
         The stretch and the shift of a response style, as `kernels.style` defines them.
+    tilts : ndarray of shape (K, nominal items, categories), or None
+        As `core.nominal` defines them.
+    trait : ndarray of shape (variables,), or None
+        The loadings on a stable trait, in SDs within classes.
+    kinds : Kinds or None
     """
 
     n_cuts: np.ndarray
@@ -43,6 +58,9 @@ class Mixture:
     membership: Membership | None = None
     log_weights: np.ndarray = _UNSET
     style: np.ndarray | None = None
+    tilts: np.ndarray | None = None
+    trait: np.ndarray | None = None
+    kinds: Kinds | None = None
 
     @staticmethod
     def stack(mixtures: Sequence["Mixture"]) -> "Mixture":
@@ -110,9 +128,12 @@ def _combined(
             return type(values[0])(*map(combine, *values))
         return None if values[0] is None else combine(*values)
 
-    first, classes = mixtures[0], map(field, ("weights", "means", "sds", "correlations"))
-    thresholds, style = (first.thresholds, first.style) if by_class else map(field, ("thresholds", "style"))
-    return Mixture(first.n_cuts, *classes, thresholds, field("membership"), _UNSET, style)  # type: ignore[call-arg]
+    names = "weights", "means", "sds", "correlations", "membership", "tilts"
+    fields = {name: field(name) for name in (names if by_class else (*names, "thresholds", "style", "trait"))}
+    if by_class and isinstance(markov := fields["membership"], Markov):
+        entered = (combine(each.swapaxes(-3, -2)).swapaxes(-3, -2) for each in markov[2:])
+        fields["membership"] = Markov._make([*markov[:2], *entered])
+    return replace(mixtures[0], **fields, log_weights=_UNSET)
 
 
 @dataclass(slots=True)
@@ -128,6 +149,9 @@ class Slopes:
     thresholds: np.ndarray
     correlations: Correlations
     style: np.ndarray = _UNSET
+    tilts: np.ndarray = _UNSET
+    trait: np.ndarray = _UNSET
+    markov: np.ndarray | None = None  # by the fields of such a membership, end to end
     logits: np.ndarray = _UNSET  # by the logarithms of `weights`, on which thresholds may depend
 
     @classmethod
@@ -136,4 +160,8 @@ class Slopes:
         fields, cuts = np.zeros((2, 1, *mixture.means.shape)), np.zeros((1, len(mixture.thresholds)))
         if (pairs := mixture.correlations) is not _UNSET:
             pairs = type(pairs)(*(np.zeros((1, *field.shape)) for field in pairs))
-        return cls(np.zeros(mixture.log_weights.shape), fields[0], fields[1], cuts, pairs, np.zeros((1, 2)))
+        optional = (
+            _UNSET if each is None else np.zeros((1, *each.shape))
+            for each in (mixture.style, mixture.tilts, mixture.trait)
+        )
+        return cls(np.zeros(mixture.log_weights.shape), fields[0], fields[1], cuts, pairs, *optional)

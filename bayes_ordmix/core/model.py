@@ -46,6 +46,11 @@ class Model(ABC):
         return self.structure.n_occasions > 1
 
     @property
+    def item_names(self) -> list[str]:
+        """Of the structure's items. A two-way model of a panel has one for each item and occasion."""
+        return self.data.items if self.three_way or self.structure.n_waves > 1 else self.data.variables
+
+    @property
     @abstractmethod
     def parameterization(self) -> Parameterization: ...
 

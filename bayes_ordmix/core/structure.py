@@ -1,6 +1,7 @@
 """What the components share and how their means are built."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import prod
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..errors import NotIdentifiedError
 from ..kernels.style import NODES
 from ..limits import MAX_COMPONENTS
 from ..options import check_choice, check_count
+from .mixture import N_TRAIT_NODES, Kinds
 
 CORRELATIONS = ("zero", "equal", "varying")
 VARIANCES = ("equal", "varying")
@@ -32,6 +34,11 @@ class Structure:
     n_factors: int = 0  # with none, any correlations are free
     scales: tuple[tuple[int, ...], ...] = ()  # each factor's items, unless every item loads on all
     styled: bool = False
+    continuous: tuple[int, ...] = ()  # items
+    nominal: tuple[int, ...] = ()
+    n_waves: int = 1  # with more, persons move between classes, and all else describes a single wave
+    stationary: bool = False
+    traited: bool = False
 
     def __post_init__(self) -> None:
         check_count("n_components", self.n_components, most=MAX_COMPONENTS)
@@ -50,10 +57,44 @@ class Structure:
     def n_cuts(self) -> np.ndarray:
         return np.array(self.n_categories) - 1
 
+    @cached_property
+    def kinds(self) -> Kinds | None:
+        """None if every item is ordinal."""
+        if not (self.continuous or self.nominal):
+            return None
+        ordinal = ~np.isin(range(self.n_items), self.continuous + self.nominal)
+        nominal = self.of_variables(self.nominal)
+        rows, columns = np.tril_indices(self.n_variables, -1)
+        linked = ~(nominal[rows] | nominal[columns]) if self.kronecker and self.nominal else None
+        return Kinds(self.n_cuts * ordinal, np.flatnonzero(nominal).reshape(self.n_occasions, -1), linked)
+
+    def of_variables(self, items: tuple[int, ...]) -> np.ndarray:
+        """Return which variables are these items."""
+        return np.tile(np.isin(range(self.n_items), items), self.n_occasions)
+
+    @property
+    def gaussian(self) -> np.ndarray:
+        """Which items have a latent variable, with a mean and correlations: all but the nominal ones."""
+        return ~np.isin(range(self.n_items), self.nominal)
+
+    @property
+    def tilts_shape(self) -> tuple[int, int, int]:
+        return self.n_components, len(self.nominal), max(self.n_categories)
+
     @property
     def n_boxes(self) -> int:
-        """The Gaussians that a likelihood sums over: each class, at each node of a style."""
-        return self.n_components * (len(NODES) if self.styled else 1)
+        """The Gaussians that a likelihood sums over: each class, at each node of a style and a trait."""
+        return self.n_components * (len(NODES) if self.styled else 1) * (N_TRAIT_NODES if self.traited else 1)
+
+    def markov_shapes(self, n_covariates: int) -> dict[str, tuple[int, ...]]:
+        """Return those of the first four fields of a `Markov`."""
+        size, steps = self.n_components, 1 if self.stationary else self.n_waves - 1
+        return {
+            "logits": (size,),
+            "effects": (size, n_covariates),
+            "moves": (size, size, steps),
+            "move_effects": (size, size, n_covariates),
+        }
 
     @property
     def kronecker(self) -> bool:
@@ -69,14 +110,14 @@ class Structure:
         items, occasions = self.item_rank, self.occasion_rank
         forms = [(items, occasions)]
         if 0 < items == occasions * self.n_free_means:
-            forms.append((self.n_items, occasions))
+            forms.append((self.n_items - len(self.nominal), occasions))
         if 0 < occasions == items * self.n_free_means:
             forms.append((items, self.n_occasions))
         return max(forms, key=prod)
 
     @property
     def correlated(self) -> bool:
-        return self.correlations != "zero" and self.n_variables > 1
+        return self.correlations != "zero" and (self.n_items - len(self.nominal)) * self.n_occasions > 1
 
     @property
     def differs_in_correlations(self) -> bool:
@@ -87,7 +128,7 @@ class Structure:
     def free_loadings(self) -> np.ndarray:
         """Which items load on which factors, as (items, factors)."""
         scales = self.scales or [range(self.n_items)] * self.n_factors
-        return np.array([np.isin(range(self.n_items), items) for items in scales]).T.copy()
+        return np.array([np.isin(range(self.n_items), items) & self.gaussian for items in scales]).T.copy()
 
     def merged(self) -> "Structure":
         """Return the covariances that describe sets of classes, whose differences make items correlate."""

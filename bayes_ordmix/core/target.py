@@ -92,7 +92,11 @@ class Target:
         if structure.n_factors and not (structure.kronecker or self.engine.composite):
             by_variable = structure.n_factors
         width = max(
-            structure.n_boxes * structure.n_variables * (by_variable + max(structure.n_categories)), len(free)
+            structure.n_waves
+            * structure.n_boxes
+            * structure.n_variables
+            * (by_variable + max(structure.n_categories)),
+            len(free),
         )
         step = max(_LEAST_CHUNK, int(_CHUNK_VALUES / width))
         for start in range(0, n_patterns, step):

@@ -95,5 +95,5 @@ def too_many_values(item: str, examples: list[Label], n_distinct: int) -> InputE
     """The error for a column that cannot be an ordinal item."""
     return InputError(
         f"Column {item!r} has {n_distinct} different values ({listing(examples[:4])}, ...), like an id, a "
-        f"measurement or free text. {NOT_AN_ITEM}; if it is, group its values into a few ordered categories."
+        f"measurement or free text. {NOT_AN_ITEM}; if it is a measurement, add continuous={[item]}."
     )

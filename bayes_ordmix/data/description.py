@@ -1,9 +1,12 @@
 """What users are told about their coded data."""
 
+from typing import Any
+
 import numpy as np
 
 from .coded import Coded
 from .messages import listing, warn
+from .scale import CONTINUOUS, NOMINAL
 
 _ITEMS_IN_REPR = 40
 
@@ -77,3 +80,12 @@ def warn_of_twins(data: Coded) -> None:
             f"Items {'; '.join(twins)} have identical answers, so the same information counts twice. "
             "Leave one of each pair out of items=."
         )
+
+
+def item_kinds(data: Coded, flattened: bool) -> dict[str, Any]:
+    """Return the places of the continuous and nominal items; if `flattened`, those of such variables."""
+    kinds = list(data.kinds.values()) * (data.n_occasions if flattened else 1)
+    return {
+        name: tuple(place for place, kind in enumerate(kinds) if kind == name)
+        for name in (CONTINUOUS, NOMINAL)
+    }

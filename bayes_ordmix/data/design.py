@@ -5,6 +5,7 @@ import pandas as pd
 
 from ..errors import InputError
 from .cells import doubt_about_marks
+from .coded import Coded
 from .messages import listing
 
 _MOST_PERSONS = 2**53  # counts stay exact as floats
@@ -65,3 +66,21 @@ def _refuse(column: pd.Series, faulty: np.ndarray, role: str, remedy: str) -> No
             f"{source} holds {listing(column[faulty].drop_duplicates().tolist(), 4)} at index "
             f"{listing(column.index[faulty].tolist(), 4)}. {remedy}."
         )
+
+
+def row_frequencies(data: Coded) -> np.ndarray:
+    """Return what each row counts for in a fit: nothing if it is blank, and in all as many as answered."""
+    counts = data.counts * (data.codes.max(axis=1) >= 0)
+    if data.weights is None:
+        return counts.astype(float)
+    weighted = counts * data.weights
+    scaled = weighted * (counts[weighted > 0].sum() / weighted.sum())
+    return scaled.astype(np.float32).astype(float)  # so the weights' unit leaves no trace in a seeded fit
+
+
+def weighting_effect(data: Coded) -> float:
+    """Return Kish's design effect of the weights: the persons worth one of a simple random sample."""
+    if data.weights is None:
+        return 1.0
+    frequencies = row_frequencies(data)
+    return float(np.sum(frequencies**2 / np.maximum(data.counts, 1)) / frequencies.sum())

@@ -28,7 +28,10 @@ class MissingCodes:
 
     @classmethod
     def learn(
-        cls, other: pd.DataFrame, missing: dict[str | None, list[Label]], value_labels: dict[str, ValueLabels]
+        cls,
+        other: dict[str, pd.Series],
+        missing: dict[str | None, list[Label]],
+        value_labels: dict[str, ValueLabels],
     ) -> "MissingCodes":
         common, by_column = missing.get(None, []), {}
         for name in other if missing else []:

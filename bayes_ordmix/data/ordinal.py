@@ -2,14 +2,15 @@
 
 import copy
 import json
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from . import design, netcdf
+from . import design, kinds, netcdf
 from .alignment import Source, as_labelled, in_order, one_row_each, traced
 from .answers import Answers, Label, key_of
 from .description import overview, warn_of_empty_variables, warn_of_twins
@@ -22,9 +23,9 @@ from .misorder import refuse_misordered_answers
 from .missing_codes import MissingCodes
 from .notes import Notes
 from .occasions import Timing, occasion_label
-from .other_columns import named_column, over_occasions
+from .other_columns import as_categories, named_column, over_occasions, require_columns, stem_of
 from .refusals import refuse_lost_orders
-from .scale import Scale
+from .scale import CONTINUOUS, ORDINAL, Scale
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -33,7 +34,7 @@ _BY_ROW = ("counts", "weights", "cluster", "strata")
 
 
 class OrdinalData:
-    """Answers to ordinal items, checked and coded.
+    """Answers to ordinal items, and to any continuous or nominal ones, checked and coded.
 
     Parameters
     ----------
@@ -43,6 +44,9 @@ class OrdinalData:
     items : list, optional
         The columns that hold answers; by default all that have no other role. For an array, the
         names of its items.
+    continuous, nominal : list, optional
+        Columns of measurements, and of categories with no order. They are items, whether or not `items`
+        names them.
     id : name or list of names, optional
         The column or columns that identify a person. Results are indexed by them.
     occasion : name, optional
@@ -62,6 +66,10 @@ class OrdinalData:
         How many persons each row stands for.
     weights, cluster, strata : name or array, optional
         The survey design. The scale of the weights is immaterial; clusters are nested in strata.
+    item_labels : dict, optional
+        Question texts for the tables and plots, beside any that the file has.
+    categorical : list, optional
+        Other columns whose numbers are codes of groups, and no quantities.
     drop_bad_keys : bool
         Leave out, with a warning, all rows whose id and occasion are blank or repeated.
         By default they are an error.
@@ -70,6 +78,8 @@ class OrdinalData:
     ----------
     codes : ndarray of int8, shape (rows, variables)
         The 0-based category, or -1 if missing. Variable ``occasion * n_items + item``.
+    measurements : ndarray of shape (rows, variables or 0)
+        The continuous items' values, NaN elsewhere. Their `codes` are low, middle and high.
     items : list of str
     occasions : list or None
     index : pandas.Index
@@ -90,6 +100,7 @@ class OrdinalData:
     """
 
     codes: np.ndarray
+    measurements: np.ndarray
     occasions: list[Any] | None
     index: pd.Index
     counts: np.ndarray
@@ -110,6 +121,8 @@ class OrdinalData:
         table: Any,
         items: Any = None,
         *,
+        continuous: Any = None,
+        nominal: Any = None,
         id: Any = None,
         occasion: Any = None,
         wide: str | bool | None = None,
@@ -120,11 +133,15 @@ class OrdinalData:
         weights: Any = None,
         cluster: Any = None,
         strata: Any = None,
+        item_labels: Mapping[Any, str] | None = None,
+        categorical: Any = None,
         drop_bad_keys: bool = False,
     ) -> None:
         names = None if items is None else as_names(items)
         order = [occasion_label(when) for when in as_names(occasions)] or None
         frame = as_frame(table, names, order)
+        special = kinds.read_kinds(continuous, nominal)
+        names = None if names is None else [*names, *(name for name in special if name not in names)]
         self._ids, self._wide = as_names(id), wide or None
         self._occasion = None if occasion is None else str(occasion)
         roles = {"counts": counts, "weights": weights, "cluster": cluster, "strata": strata}
@@ -132,28 +149,45 @@ class OrdinalData:
         layout = take_apart(frame, names, self._ids, timing, roles, drop_bad_keys)
         notes = Notes.of(frame).by_item(layout.item_of)
         names, self.occasions = list(layout.columns), layout.occasions
-        answers = [Answers.from_column(item, column) for item, column in layout.columns.items()]
-        refuse_headings(answers, layout.columns[names[0]].index)
+        require_columns([*special, *as_names(list(item_labels or {}))], names, "an item")
+        require_columns(as_names(categorical), [*layout.other, *map(stem_of, layout.other)], "another column")
+        layout.other = as_categories(layout.other, as_names(categorical))
+        measured = pd.DataFrame(
+            {name: layout.columns[name].array for name in names if special.get(name) == CONTINUOUS}
+        )
 
         declared = per_item(categories, "categories", names, list(layout.other))
         no_answer = per_item(missing, "missing", names, list(layout.other))
-        self._missing = MissingCodes.learn(layout.other, no_answer, notes.value_labels)
+        self._missing = MissingCodes.learn({**layout.other, **measured}, no_answer, notes.value_labels)
         self._set_persons(layout)
         persons = None if counts is None else self.counts[layout.cells[0] if layout.cells else slice(None)]
+        values = {
+            name: kinds.as_measurements(name, self._missing.checked(measured[name])) for name in measured
+        }
+        gauges = {name: kinds.measured_scale(name, cells, persons) for name, cells in values.items()}
+        answers = _answers(layout, values, gauges)
+        refuse_headings(answers, layout.columns[names[0]].index)
         evidence = [
-            Evidence.gather(
+            Evidence.gather(each, persons, kinds.BANDS, [], {})
+            if each.item in gauges
+            else Evidence.gather(
                 each,
                 persons,
-                declared.get(each.item, declared.get(None)),
+                declared.get(each.item, None if each.item in special else declared.get(None)),
                 no_answer.get(None, []) + no_answer.get(each.item, []),
                 notes.value_labels.get(each.item, {}),
             )
             for each in answers
         ]
+        evidence = [kinds.with_any_order(each) if each.item in special else each for each in evidence]
         refuse_lost_orders(evidence, notes.lost_orders)
-        self._scales = infer_scales(evidence, items_named=items is not None)
-        self.codes = self._coded(answers, layout, notes.value_labels)
+        scales = infer_scales(evidence, items_named=items is not None)
+        self._scales = {
+            name: replace(scale, kind=special.get(name, ORDINAL)) for name, scale in scales.items()
+        } | gauges
+        self._set_answers(self, answers, values, layout, notes.value_labels)
         self.item_labels = {item: label for item, label in notes.item_labels.items() if item in names}
+        self.item_labels |= {str(item): str(label) for item, label in (item_labels or {}).items()}
         refuse_misordered_answers(self, evidence)
         warn_of_twins(self)
         warn_of_empty_variables(self)
@@ -162,6 +196,16 @@ class OrdinalData:
     def items(self) -> list[str]:
         """The names of the items."""
         return list(self._scales)
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """Whether each item is "ordinal", "continuous" or "nominal"."""
+        return {item: scale.kind for item, scale in self._scales.items()}
+
+    @property
+    def spans(self) -> np.ndarray:
+        """The measurements as narrow boxes, which the likelihoods take."""
+        return kinds.spans(self.measurements, list(self._scales.values()))
 
     @property
     def n_items(self) -> int:
@@ -201,18 +245,22 @@ class OrdinalData:
         return {item: scale.values for item, scale in self._scales.items()}
 
     def values(self) -> np.ndarray:
-        """The answers as `category_values`, NaN if missing, in the shape of `codes`."""
+        """The answers as `category_values` or as measured, NaN if missing, in the shape of `codes`."""
         values = np.empty(self.codes.shape)
         for variable, points in enumerate(list(self.category_values.values()) * self.n_occasions):
             values[:, variable] = np.append(points, np.nan)[self.codes[:, variable]]
-        return values
+        return (
+            np.where(np.isnan(self.measurements), values, self.measurements)
+            if self.measurements.size
+            else values
+        )
 
     def describe(self) -> pd.DataFrame:
         """A row per item: its categories in order, and how many answers are given and missing."""
         given = [self.counts[column >= 0].sum() for column in self.codes.T]
         answered = np.reshape(given, (self.n_occasions, self.n_items)).sum(axis=0)
         columns = {
-            "categories": [" < ".join(map(str, scale.labels)) for scale in self._scales.values()],
+            "categories": [str(scale) for scale in self._scales.values()],
             "answered": answered,
             "missing": self.n_persons * self.n_occasions - answered,
         }
@@ -244,15 +292,45 @@ class OrdinalData:
         ids = self._ids if column or present.issuperset(self._ids) else []
         layout = take_apart(frame, self.items, ids, Timing(column, wide, self.occasions, is_fitted=True), {})
         result._set_persons(layout)
-        answers = [Answers.from_column(item, column) for item, column in layout.columns.items()]
-        result.codes = self._coded(answers, layout, Notes.of(frame).by_item(layout.item_of).value_labels)
+        values = {
+            name: kinds.as_measurements(
+                name, self._missing.removed(layout.columns[name].to_frame(name))[name]
+            )
+            for name, kind in self.kinds.items()
+            if kind == CONTINUOUS
+        }
+        labels = Notes.of(frame).by_item(layout.item_of).value_labels
+        self._set_answers(result, _answers(layout, values, self._scales), values, layout, labels)
+        return result
+
+    def stacked(self) -> Self:
+        """A panel as two-way data, with a row for each person and occasion, and no other columns."""
+        size, occasions = len(self.codes), self.occasions or [0]
+        result = self.take(np.arange(size).repeat(len(occasions)))
+        result.codes, result.occasions = self.codes.reshape(size * len(occasions), -1), None
+        result.measurements = self.measurements.reshape(
+            len(result.codes), self.measurements.shape[1] // len(occasions)
+        )
+        levels = [result.index.get_level_values(level) for level in range(self.index.nlevels)]
+        names = [*(name or "person" for name in self.index.names), self._occasion or "occasion"]
+        result.index = pd.MultiIndex.from_arrays([*levels, occasions * size], names=names)
+        result.other = pd.DataFrame(index=result.index)
+        return result
+
+    def sharpened(self) -> Self:
+        """The same data with no allowance for heaped measurements, as plain densities take them."""
+        result = copy.copy(self)
+        result._scales = {
+            item: replace(scale, width=kinds.LEAST_WIDTH * np.ptp(scale.anchors or [0.0]))
+            for item, scale in self._scales.items()
+        }
         return result
 
     def take(self, rows: Any, counts: Any = None) -> Self:
         """The rows at these positions, with the same categories and, optionally, other counts."""
         result = copy.copy(self)
         result.codes = np.ascontiguousarray(self.codes[rows])
-        result.index = self.index[rows]
+        result.index, result.measurements = self.index[rows], self.measurements[rows]
         result.other = self.other.iloc[rows]
         result.counts = self.counts[rows] if counts is None else np.asarray(counts, dtype=np.int64)
         if self.weights is not None:
@@ -297,7 +375,9 @@ class OrdinalData:
         """New persons with the items and categories of `like`, from an array like its `codes`."""
         result = copy.copy(like)
         result.codes = np.ascontiguousarray(codes, dtype=np.int8)
-        index = pd.RangeIndex(len(codes))
+        if like.measurements.size:
+            raise InputError("Codes cannot stand for continuous items. Pass a table to encode.")
+        index, result.measurements = pd.RangeIndex(len(codes)), np.zeros((len(codes), 0))
         result._set_persons(Layout({}, index, pd.DataFrame(index=index)))
         return result
 
@@ -315,8 +395,15 @@ class OrdinalData:
             "other_missing": asdict(self._missing),
         }
         by_row = {name: ("row", values) for name in _BY_ROW if (values := getattr(self, name)) is not None}
+        by_cell = {"codes": self.codes} | (
+            {"measurements": self.measurements} if self.measurements.size else {}
+        )
         return xr.Dataset(
-            {"codes": (("row", "variable"), self.codes), **by_row, **netcdf.index_variables(self.index)},
+            {
+                **{name: (("row", "variable"), values) for name, values in by_cell.items()},
+                **by_row,
+                **netcdf.index_variables(self.index),
+            },
             coords={"variable": self.variables},
             attrs={"coding": json.dumps(coding)},
         )
@@ -331,6 +418,11 @@ class OrdinalData:
         data._ids, data._occasion, data._source = coding["id"], coding["occasion"], None
         data._wide, data._missing = coding.get("wide"), MissingCodes(**coding.get("other_missing", {}))
         data.codes = np.ascontiguousarray(dataset["codes"].to_numpy(), dtype=np.int8)
+        data.measurements = (
+            dataset["measurements"].to_numpy()
+            if "measurements" in dataset
+            else np.zeros((len(data.codes), 0))
+        )
         for name in _BY_ROW:
             setattr(data, name, dataset[name].to_numpy() if name in dataset else None)
         data.index = netcdf.stored_index(dataset)
@@ -356,15 +448,30 @@ class OrdinalData:
         if "cluster" in given:
             self.cluster = design.group_numbers(given["cluster"], "cluster", within=self.strata)
 
-    def _coded(self, answers: list[Answers], layout: Layout, value_labels: dict[str, Any]) -> np.ndarray:
+    def _set_answers(
+        self,
+        result: Self,
+        answers: list[Answers],
+        values: dict[str, np.ndarray],
+        layout: Layout,
+        value_labels: dict[str, Any],
+    ) -> None:
+        """Give `result` the codes of the answers, and the continuous items' values."""
+
+        def by_person(columns: list[np.ndarray], blank: float) -> np.ndarray:
+            by_cell = np.ascontiguousarray(np.array(columns).T)
+            if layout.cells is None:
+                return by_cell
+            persons, occasions = layout.cells
+            cells = np.full((len(layout.index), self.n_occasions, self.n_items), blank, by_cell.dtype)
+            cells[persons, self._places(layout.occasions)[occasions]] = by_cell
+            return cells.reshape(len(cells), -1)
+
         columns = [self._scales[each.item].encode(each, value_labels.get(each.item, {})) for each in answers]
-        by_cell = np.ascontiguousarray(np.array(columns).T)
-        if layout.cells is None:
-            return by_cell
-        persons, occasions = layout.cells
-        codes = np.full((len(layout.index), self.n_occasions, self.n_items), -1, dtype=np.int8)
-        codes[persons, self._places(layout.occasions)[occasions]] = by_cell
-        return codes.reshape(len(codes), -1)
+        result.codes, nothing = by_person(columns, -1), np.full(len(columns[0]), np.nan)
+        result.measurements = np.zeros((len(result.codes), 0))
+        if values:
+            result.measurements = by_person([values.get(item, nothing) for item in self._scales], np.nan)
 
     def _places(self, occasions: list[Label] | None) -> np.ndarray:
         """Where these occasions stand among the data's own."""
@@ -397,7 +504,7 @@ class OrdinalData:
 
     def _recode(self, new: "OrdinalData") -> Self:
         result = copy.copy(self)
-        for name in ("codes", "index", "other", "_source", *_BY_ROW):
+        for name in ("codes", "measurements", "index", "other", "_source", *_BY_ROW):
             setattr(result, name, getattr(new, name))
         result._ids, result._occasion, result._wide = new._ids, new._occasion, new._wide
         result.other = self._missing.removed(new.other)
@@ -406,15 +513,37 @@ class OrdinalData:
         self._require_same_ways(new.occasions is not None)
         if absent := [item for item in self._scales if item not in new._scales]:
             raise InputError(f"The new data lack the items {listing(absent)}. Add them to items=.")
-        theirs = new.codes.reshape(len(new.codes), new.n_occasions, new.n_items)
-        codes = np.full((len(theirs), self.n_occasions, self.n_items), -1, dtype=np.int8)
-        for position, (item, scale) in enumerate(self._scales.items()):
-            given, source = theirs[:, :, new.items.index(item)], new._scales[item]
-            column = pd.Series(
-                pd.Categorical.from_codes(given.ravel(), pd.Index(source.labels, dtype=object))
+        if unlike := [
+            item
+            for item, kind in self.kinds.items()
+            if (kind == CONTINUOUS) != (new.kinds[item] == CONTINUOUS)
+        ]:
+            raise InputError(
+                f"{listing(unlike)} is continuous in only one of the data sets. Use the same continuous=."
             )
-            names: dict[Label, str] = dict(zip(source.numbers or [], map(str, source.labels), strict=False))
-            coded = scale.encode(Answers.from_column(item, column), names)
-            codes[:, self._places(new.occasions), position] = coded.reshape(given.shape)
-        result.codes = codes.reshape(len(codes), -1)
+        n_rows, answers, values, labels = len(new.codes), [], {}, {}
+        for item, scale in self._scales.items():
+            cells, source = slice(new.items.index(item), None, new.n_items), new._scales[item]
+            if scale.kind == CONTINUOUS:
+                values[item] = new.measurements[:, cells].ravel()
+                answers.append(kinds.banded(item, values[item], scale))
+                continue
+            column = pd.Categorical.from_codes(
+                new.codes[:, cells].ravel(), pd.Index(source.labels, dtype=object)
+            )
+            labels[item] = dict(zip(source.numbers or [], map(str, source.labels), strict=False))
+            answers.append(Answers.from_column(item, pd.Series(column)))
+        places = np.divmod(np.arange(n_rows * new.n_occasions), new.n_occasions)
+        self._set_answers(
+            result, answers, values, Layout({}, new.index, new.other, {}, new.occasions, places), labels
+        )
         return result
+
+
+def _answers(layout: Layout, values: dict[str, np.ndarray], scales: dict[str, Scale]) -> list[Answers]:
+    return [
+        kinds.banded(item, values[item], scales[item])
+        if item in values
+        else Answers.from_column(item, column)
+        for item, column in layout.columns.items()
+    ]

@@ -13,6 +13,18 @@ def stem_of(name: str) -> str:
     return name.rpartition("@")[0] or name
 
 
+def require_columns(names: list[str], known: list[str], role: str) -> None:
+    if absent := [name for name in names if name not in known]:
+        raise InputError(
+            f"{listing(absent)} is not {role}. Choose among {listing(dict.fromkeys(known), 12)}."
+        )
+
+
+def as_categories(other: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """The table with these columns, on any occasion, as categoricals."""
+    return other.astype({column: "category" for column in other if {column, stem_of(column)} & set(names)})
+
+
 def by_person(rows: pd.DataFrame, persons: np.ndarray, size: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each person's first value in each column, and whether each cell departs from it."""
     first = rows.groupby(persons).first().reindex(range(size))

@@ -34,7 +34,8 @@ def check_variety(each: Evidence, items_named: bool) -> None:
     if not items_named and _BOOKKEEPING_NAME.fullmatch(each.item.casefold()):
         raise InputError(
             f"Column {each.item!r} ({listing(given, 4)}) is named like an id, an age or a weight. "
-            "List the items in items=[...], with this column only if it is one."
+            "List the items in items=[...], with this column only if it is one; a measurement goes in "
+            "continuous=."
         )
 
 
@@ -97,7 +98,8 @@ def no_order(each: Evidence, evidence: list[Evidence]) -> InputError:
     return InputError(
         f"Column {each.item!r} holds text with no order. Give its labels from lowest to highest"
         f"{'' if guess else ', by rearranging these'}: categories={categories}"
-        f"{f', missing={blanks}' if blanks else ''}. {NOT_AN_ITEM}."
+        f"{f', missing={blanks}' if blanks else ''}. If they have no order, name the column in nominal=. "
+        f"{NOT_AN_ITEM}."
     )
 
 
@@ -122,7 +124,8 @@ def refuse_measurements(
         if continuous or (odd_one_out and (unlike_ratings or (long and not items_named))):
             raise InputError(
                 f"Column {item!r} ({listing(codes, 5)}) looks like an id, an age, a weight or another "
-                f"measurement. {NOT_AN_ITEM}; if it is, list its scale in categories={{{item!r}: [...]}}."
+                f"measurement. {NOT_AN_ITEM}; if it is, add continuous={[item]}, or list its scale in "
+                f"categories={{{item!r}: [...]}}."
             )
 
 

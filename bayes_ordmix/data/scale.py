@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from ..errors import InputError
 from .answers import Answers, Key, Label, key_of, number_in
 from .messages import listing
 from .notes import ValueLabels
+
+ORDINAL, CONTINUOUS, NOMINAL = "ordinal", "continuous", "nominal"
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,9 @@ class Scale:
     labels: list[Label]
     numbers: list[float] | None  # the numeric code of each label; None for plain text
     missing: list[Label]  # the answers that stand for no answer
+    kind: str = ORDINAL
+    anchors: list[float] = field(default_factory=list)  # of a continuous item, as is
+    width: float = 0.0  # the range within which its values count as equal
 
     @property
     def values(self) -> np.ndarray:
@@ -26,6 +31,13 @@ class Scale:
         if self.numbers is not None and (np.diff(self.numbers) > 0).all():
             return np.array(self.numbers, dtype=float)
         return np.arange(1.0, len(self.labels) + 1)
+
+    def __str__(self) -> str:
+        if self.kind == CONTINUOUS:
+            return f"continuous, mean {np.mean(self.anchors):.4g}, SD {np.ptp(self.anchors):.3g}"
+        return "nominal: " * (self.kind == NOMINAL) + (", " if self.kind == NOMINAL else " < ").join(
+            map(str, self.labels)
+        )
 
     def encode(self, answers: Answers, value_labels: ValueLabels) -> np.ndarray:
         """Each row's 0-based category, -1 if missing. `value_labels` are those of the answers' file."""

@@ -10,10 +10,10 @@ import numpy as np
 from ..core.engine import Engine
 from ..core.mixture import Mixture, Slopes
 from ..core.patterns import Patterns
+from ..core.standard import Standard, by_class
 from ..core.structure import Structure
 from ..kernels.lanes import SINGLE_WIDTH
 from ..parallel import thread_map
-from .standard import Standard, by_class
 
 CALL_SECONDS = 2e-5
 _WORTH_THREADS = 0.05  # nominal seconds
@@ -72,19 +72,20 @@ class KernelEngine(Engine):
         codes, values = self.patterns.codes, np.empty(len(frequencies))
         if len(out.edges) > 1 or self.seconds < _WORTH_THREADS:
             kernel(codes, frequencies, *at, *rest, values, *out)
-            return values
+            return values - self.patterns.log_volumes if self.patterns.spans.size else values
 
         def run(rows: slice) -> Standard:
             part = at.zeros(0, len(out.edges))._replace(log_weights=out.log_weights[rows])
             log_weights = at.log_weights[rows] if len(at.log_weights) > 1 else at.log_weights
-            kernel(codes[rows], frequencies[rows], log_weights, *at[1:], *rest, values[rows], *part)
+            theirs = (each[rows] if np.ndim(each) else each for each in rest)
+            kernel(codes[rows], frequencies[rows], log_weights, *at[1:], *theirs, values[rows], *part)
             return part
 
         step = -(-len(values) // (_TASKS * SINGLE_WIDTH)) * SINGLE_WIDTH
         for part in thread_map(run, [slice(n, n + step) for n in range(0, len(values), step)], self.cores):
             out.edges[:] += part.edges
             out.correlations[:] += part.correlations
-        return values
+        return values - self.patterns.log_volumes
 
     def on(self, patterns: Patterns) -> Self:
         return replace(self, patterns=patterns)

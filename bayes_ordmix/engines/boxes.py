@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.correlations import as_matrices, as_pairs
+from ..core.standard import Standard
 from ..kernels import ghk, product
 from ..kernels.edges import standard_edges
 from ..kernels.normal import FAR
 from ..kernels.patterns import distinct_rows
 from ..parallel import thread_map
-from .standard import Standard
 
 _CHUNK = 512  # patterns per task
 _POINTS_PER_PERSON = 256  # the gradient's noise then moves the mode by under 1/16 posterior SD
@@ -24,6 +24,7 @@ def _lattice_points(persons: np.ndarray) -> np.ndarray:
 
 def corrected_log_probabilities(
     codes: np.ndarray,
+    spans: np.ndarray,
     edges: np.ndarray,
     correlations: np.ndarray,
     cores: int | None = None,
@@ -40,8 +41,10 @@ def corrected_log_probabilities(
     def fill(task: tuple[int, slice]) -> None:
         k, rows = task
         out = approximate[k, rows], corrections[k, rows]
-        if correlations.size:
-            ghk.correct(codes[rows], edges[k], correlations[k], points[rows], nothing, *out, _NO_MOMENTS)
+        if correlations.size or spans.size:
+            ghk.correct(
+                codes[rows], spans[rows], edges[k], correlations[k], points[rows], nothing, *out, _NO_MOMENTS
+            )
         else:
             alone = Standard(np.zeros((1, 1)), edges[k : k + 1], correlations)
             product.mixture(codes, nothing, *alone[:2], out[0], *alone.zeros(len(codes), 0)[:2])
@@ -58,6 +61,7 @@ def box_log_probabilities(
     means: np.ndarray,
     covariances: np.ndarray,
     cores: int | None = None,
+    spans: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return the log probability of each row's box under each Gaussian.
 
@@ -71,20 +75,24 @@ def box_log_probabilities(
         Of shapes (K, variables) and (K, variables, variables).
     cores : int, optional
         Threads to use; all by default.
+    spans : ndarray, optional
+        Of any continuous variables, for which the result is a log density.
 
     Returns
     -------
     ndarray of shape (rows, K)
     """
     codes = np.asarray(codes, dtype=np.int8)
-    first, inverse = distinct_rows(codes)
+    spans = np.zeros((len(codes), 0, 3)) if spans is None else spans
+    first, inverse = distinct_rows(codes, spans[..., 0])
     n_cuts, sds = np.array(list(map(len, thresholds))), np.sqrt(covariances.diagonal(axis1=1, axis2=2))
     edges = standard_edges(
         np.concatenate(thresholds, dtype=float), n_cuts, np.array(means, float, order="C"), sds
     )
     pairs = as_pairs(covariances)
-    parts = corrected_log_probabilities(codes[first], edges, pairs if pairs.any() else pairs[:, :0], cores)
-    return (parts[0] + parts[1])[inverse]
+    pairs = pairs if pairs.any() or spans.size else pairs[:, :0]
+    parts = corrected_log_probabilities(codes[first], spans[first], edges, pairs, cores)
+    return (parts[0] + parts[1])[inverse] - spans[..., 2].sum(axis=1, keepdims=True)
 
 
 def accurate_slopes(codes: np.ndarray, at: Standard, members: np.ndarray, cores: int | None) -> Standard:
@@ -94,7 +102,16 @@ def accurate_slopes(codes: np.ndarray, at: Standard, members: np.ndarray, cores:
         persons = np.ascontiguousarray(members[:, k])
         moments = np.zeros((codes.shape[1], at.edges.shape[2], codes.shape[1] + 1, 2))
         points, unused = _lattice_points(persons), np.empty((2, len(codes)))
-        ghk.correct(codes, at.edges[k], at.correlations[k], points, persons, *unused, moments)
+        ghk.correct(
+            codes,
+            np.zeros((len(codes), 0, 3)),
+            at.edges[k],
+            at.correlations[k],
+            points,
+            persons,
+            *unused,
+            moments,
+        )
         return _slopes_from_moments(moments, at.edges[k], at.correlations[k])
 
     by_edge, by_correlation = zip(*thread_map(slopes, range(len(at.edges)), cores), strict=True)

@@ -4,6 +4,7 @@ from ..core.engine import Engine
 from ..core.patterns import Patterns
 from ..core.structure import Structure
 from .full import full_engine
+from .measured import MeasuredPairwiseEngine
 from .pairwise import PairwiseEngine
 
 
@@ -12,5 +13,5 @@ def choose_engine(
 ) -> Engine:
     """Return the "full" or "pairwise" likelihood; `single` allows single precision."""
     if name == "pairwise":
-        return PairwiseEngine(patterns, structure)
+        return (MeasuredPairwiseEngine if structure.continuous else PairwiseEngine)(patterns, structure)
     return full_engine(patterns, structure, cores, single)

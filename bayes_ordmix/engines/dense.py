@@ -8,10 +8,10 @@ import numpy as np
 
 from ..core.engine import Correction, Engine
 from ..core.mixture import Mixture, Slopes
+from ..core.standard import Standard, by_class
 from ..kernels import ep
 from .base import CALL_SECONDS, KernelEngine
 from .boxes import accurate_slopes, corrected_log_probabilities
-from .standard import Standard, by_class
 
 
 @dataclass
@@ -29,10 +29,13 @@ class DenseEngine(KernelEngine):
 
     _kernel = staticmethod(ep.mixture)
 
+    def __post_init__(self) -> None:
+        self.single &= not self.structure.continuous  # a narrow box takes half the digits
+
     def _run(self, at: Standard, frequencies: np.ndarray, out: Standard) -> np.ndarray:
         log_weights = at.log_weights if self.offsets is None else at.log_weights + self.offsets
         at = Standard(log_weights, at.edges.astype(np.float32) if self.single else at.edges, at.correlations)
-        return self._in_runs(self._kernel, at, frequencies, out, self.sweeps)
+        return self._in_runs(self._kernel, at, frequencies, out, self.sweeps, self.patterns.spans)
 
     def _box_seconds(self, answered: np.ndarray) -> Any:
         """Return roughly what single precision takes for one component and patterns of these sizes."""
@@ -61,19 +64,22 @@ class _Integrated(Correction):
         self._at = at = Standard.of(mixture)
         codes, frequencies = engine.patterns.codes, engine.patterns.frequencies
         approximate, self._offsets = corrected_log_probabilities(
-            codes, at.edges, at.correlations, cores, frequencies if for_total else None
+            codes, engine.patterns.spans, at.edges, at.correlations, cores, frequencies if for_total else None
         )
         joint = at.log_weights + approximate
         with np.errstate(invalid="ignore"):
             self._scores = np.logaddexp.reduce(joint + self._offsets, axis=1)
             self._shares = np.exp(joint + self._offsets - self._scores[:, None])
             self.bias = float(frequencies @ (self._scores - np.logaddexp.reduce(joint, axis=1)))
+        self._scores -= engine.patterns.log_volumes
 
     def classify(self) -> tuple[np.ndarray, np.ndarray]:
         return self._scores, by_class(self._mixture, self._shares)
 
     def slopes(self) -> Slopes:
         patterns = self._engine.patterns
+        if patterns.spans.size:  # the moments of boxes are kept by category, so only the shares are corrected
+            return self.engine().total(self._mixture)[1]
         members = patterns.frequencies[:, None] * self._shares
         return self._at.pull(self._mixture, accurate_slopes(patterns.codes, self._at, members, self._cores))
 

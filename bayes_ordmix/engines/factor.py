@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from ..core.mixture import Mixture
+from ..core.standard import Standard
 from ..kernels import factor_ep, one_factor
 from .base import CALL_SECONDS, KernelEngine
 from .dense import DenseEngine
-from .standard import Standard
 
 
 class OneFactorEngine(KernelEngine):

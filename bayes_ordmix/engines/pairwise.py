@@ -7,12 +7,12 @@ import numpy as np
 from ..core.correlations import count_pairs, pair_numbers
 from ..core.mixture import Mixture, Slopes
 from ..core.patterns import NO_COVARIATES, Patterns
+from ..core.standard import Standard
 from ..core.structure import Structure
 from ..kernels import pairwise
 from ..kernels.lanes import WIDTH
 from .base import CALL_SECONDS, KernelEngine
 from .full import full_engine
-from .standard import Standard
 
 
 @cache
@@ -27,7 +27,7 @@ class PairwiseEngine(KernelEngine):
     @cached_property
     def _tables(self) -> tuple[np.ndarray, np.ndarray]:
         """The cross-table of every pair, in blocks of lanes, and the pairs."""
-        codes, pairs = self.patterns.codes, _pairs(self.structure.n_variables)
+        codes, pairs = self.patterns.codes, _pairs(self.patterns.codes.shape[1])
         side = max(self.structure.n_categories) + int(codes.min() < 0)
         counts = np.zeros((-(-len(pairs) // WIDTH), side, side, WIDTH))
         pairwise.tabulate(codes, self.patterns.frequencies, pairs, counts)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cholesky
 from scipy.linalg.lapack import dtrtri
 
-from ..core.responses import draw_codes
+from ..core.responses import draw_answers
 from ..core.target import Target
 from ..parallel import thread_map
 
@@ -73,8 +73,10 @@ def score_covariance(
     if n_simulated > 0:
         patterns = np.sort(rng.choice(len(weights), n_simulated, p=weights / weights.sum()))
         like = fitted.part(patterns, np.ones(n_simulated))
-        codes = draw_codes(target.on(like).mixture(free), like.codes, rng)
-        extra = target.on(replace(like, codes=codes)).outer_products(free, like.frequencies)
+        codes, spans = draw_answers(
+            target.on(like).mixture(free), like.codes, like.spans, like.covariates, rng
+        )
+        extra = target.on(replace(like, codes=codes, spans=spans)).outer_products(free, like.frequencies)
         average = (fitted.n_persons * average + extra) / (fitted.n_persons + n_simulated)
     return average * weights.sum()
 

@@ -16,16 +16,27 @@ _CLOSE = 0.01  # nats a person; a runner-up with other classes that is this clos
 _TOLERANCE, _ROUNDS = 0.5, 4  # a gradient of this length leaves about an eighth of a nat
 
 
-def race(target: Target, rng: np.random.Generator, n_starts: int, guides: Sequence[Mode]) -> Search:
-    """Climb from `n_starts` random partitions, and from each guide's classes and parameters."""
-    some = target.patterns.thinned(max(_HEAT_PATTERNS, 4 * target.parameterization.size), rng)
+def race(
+    target: Target,
+    rng: np.random.Generator,
+    n_starts: int,
+    guides: Sequence[Mode],
+    partitions: Sequence[np.ndarray] = (),
+) -> Search:
+    """Climb from `n_starts` random partitions, and from each guide's classes and parameters.
+
+    Any `partitions` are further starts, given as class probabilities of all the target's patterns.
+    """
+    size = len(target.patterns.codes) if partitions else max(_HEAT_PATTERNS, 4 * target.parameterization.size)
+    some = target.patterns.thinned(size, rng)
     maker, rough = StartMaker(some, target.structure), target.on(some)
     starts: list[tuple[np.ndarray, Mode | None]] = [(maker.partition(n, rng), None) for n in range(n_starts)]
+    starts += [(each, None) for each in partitions]
     for guide in guides:
         starts += [(each, guide) for each in maker.grown(class_probabilities(guide, some))]
 
     def begin(partition: np.ndarray, guide: Mode | None) -> tuple[Target, np.ndarray]:
-        like = guide and (guide.target.parameterization, guide.free)
+        like = (guide.target.parameterization, guide.free) if guide else None
         chart, free = target.parameterization.start(maker.moments(partition), like)
         return replace(rough, parameterization=chart), free
 

@@ -14,8 +14,15 @@ def switched_labels(target: Target, reference: np.ndarray, draws: np.ndarray) ->
         mixture = target.parameterization.forward(free, covariates)[0]
         scale = np.sqrt(2 / structure.n_items)
         correlations = (scale * field.reshape(len(field), -1) for field in mixture.correlations)
+        tilts = np.zeros((len(mixture.means), 0)) if mixture.tilts is None else mixture.tilts / 2
         return np.hstack(
-            [mixture.means, np.log(mixture.sds), np.sqrt(mixture.weights)[:, None], *correlations]
+            [
+                tilts.reshape(len(tilts), -1),
+                mixture.means,
+                np.log(mixture.sds),
+                np.sqrt(mixture.weights)[:, None],
+                *correlations,
+            ]
         )
 
     if structure.n_components == 1:

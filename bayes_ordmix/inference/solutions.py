@@ -16,7 +16,11 @@ _LEAST_OVERLAP = 0.5  # and of each class with its match, as that index hardly s
 
 def class_probabilities(mode: Mode, patterns: Patterns) -> np.ndarray:
     target = mode.target.on(patterns)
-    return target.engine.with_effort(2).classify(target.mixture(mode.free))[1]
+    return (
+        target.engine.with_effort(2)
+        .classify(target.mixture(mode.free))[1]
+        .reshape(-1, target.structure.n_components)
+    )
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,13 @@ class Solution:
         return class_probabilities(self.mode, self.patterns)
 
     @cached_property
+    def frequencies(self) -> np.ndarray:
+        """Of the rows of `probabilities`: the patterns or, where persons move, each one on each wave."""
+        return self.patterns.stacked(self.mode.target.structure.n_waves).frequencies
+
+    @cached_property
     def shares(self) -> np.ndarray:
-        return self.patterns.frequencies @ self.probabilities / self.patterns.n_persons
+        return self.frequencies @ self.probabilities / self.frequencies.sum()
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -42,12 +51,12 @@ class Solution:
 
     def agreement(self, other: "Solution") -> float:
         """Return the adjusted Rand index of the persons' likeliest classes."""
-        return rand_index(self.classes, other.classes, self.patterns.frequencies)
+        return rand_index(self.classes, other.classes, self.frequencies)
 
     def matched(self, other: "Solution") -> tuple[np.ndarray, np.ndarray]:
         """Return the other's class that matches each of ours, and how much the two overlap, from 0 to 1."""
         common = np.minimum(self.probabilities[:, :, None], other.probabilities[:, None])
-        common = np.tensordot(self.patterns.frequencies, common, 1) / self.patterns.n_persons
+        common = np.tensordot(self.frequencies, common, 1) / self.frequencies.sum()
         overlaps = common / (self.shares[:, None] + other.shares - common + 1e-12)
         ours, theirs = linear_sum_assignment(np.nan_to_num(overlaps), maximize=True)
         return theirs, overlaps[ours, theirs]

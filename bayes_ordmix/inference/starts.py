@@ -17,7 +17,8 @@ _PSEUDO_PERSONS = 20.0  # shrinks small classes' moments towards the pooled ones
 def normal_scores(patterns: Patterns, n_categories: Sequence[int]) -> tuple[np.ndarray, list[np.ndarray]]:
     """Return each answer's expected latent value if the item were normal, 0 if missing; and its probits."""
     codes = patterns.codes.reshape(len(patterns.codes), -1, len(n_categories))
-    scores, probits = np.zeros(codes.shape), []
+    scores: np.ndarray = np.zeros(codes.shape)
+    probits = []
     for item, size in enumerate(n_categories):
         answers = codes[:, :, item]
         counts = np.bincount(answers.ravel() + 1, patterns.frequencies.repeat(codes.shape[1]), size + 1)
@@ -25,17 +26,36 @@ def normal_scores(patterns: Patterns, n_categories: Sequence[int]) -> tuple[np.n
         probits.append(ndtri(np.cumsum(shares)[:-1]))
         heights = np.r_[0.0, np.exp(-0.5 * probits[-1] ** 2) / np.sqrt(2 * np.pi), 0.0]
         scores[:, :, item] = np.r_[-np.diff(heights) / shares, 0.0][answers]
-    return scores.reshape(len(codes), -1), probits
+    scores, measured = scores.reshape(len(codes), -1), patterns.spans[..., 1] > patterns.spans[..., 0]
+    for variable in np.flatnonzero(measured.any(axis=0)):  # its anchors lie one SD apart
+        centres = patterns.spans[:, variable, :2].mean(axis=1) - 0.5
+        scores[:, variable], probits[variable % len(probits)] = (
+            centres.clip(-5, 5) * measured[:, variable],
+            np.array([-0.5, 0.5]),
+        )
+    return scores, probits
 
 
 class StartMaker:
     """Proposes partitions of the persons, and measures their classes."""
 
     def __init__(self, patterns: Patterns, structure: Structure) -> None:
-        self.patterns, self.structure = patterns, structure
+        self.patterns = patterns = patterns.stacked(structure.n_waves)
+        self.structure = structure
         self.scores, cuts = normal_scores(patterns, structure.n_categories)
         self.probits = np.concatenate(cuts)
         self._answered = (patterns.codes >= 0).astype(float)
+        for variable in np.flatnonzero(
+            structure.of_variables(structure.nominal)
+        ):  # a column for each category
+            size, answered = (
+                structure.n_categories[variable % structure.n_items],
+                self._answered[:, [variable]],
+            )
+            chosen = patterns.codes[:, [variable]] == np.arange(size)
+            self.scores[:, variable] = 0.0
+            self.scores = np.hstack([self.scores, np.sqrt(2) * (chosen - chosen.mean(axis=0)) * answered])
+            self._answered = np.hstack([self._answered, answered.repeat(size, axis=1)])
 
     def partition(self, number: int, rng: np.random.Generator) -> np.ndarray:
         """Return class probabilities for a start. Its number sets the view of the persons that is split.
@@ -49,7 +69,7 @@ class StartMaker:
             variances, axes = np.linalg.eigh(view.T @ (view * frequencies[:, None]) / frequencies.sum())
             view = view @ axes / np.sqrt(np.maximum(variances, np.median(variances)) + 1e-9)
         elif kind == 3:
-            extremity = np.sqrt((view**2).sum(axis=1) / self._answered.sum(axis=1))
+            extremity = np.sqrt((view**2).sum(axis=1) / np.maximum(self._answered.sum(axis=1), 1))
             view = np.column_stack([view, 3.0 * np.sqrt(view.shape[1]) * extremity])
         squares = (view**2).sum(axis=1)
         centres, nearest = np.empty((n_components, view.shape[1])), np.full(len(view), 1e9)
@@ -85,7 +105,7 @@ class StartMaker:
         k = rng.choice(len(sizes), p=sizes / sizes.sum())
         residuals, scatter = self._residuals(rest[:, k])
         if rng.random() < 0.25:  # by how extreme the answers are
-            along = np.sqrt((residuals**2).sum(axis=1) / self._answered.sum(axis=1))
+            along = np.sqrt((residuals**2).sum(axis=1) / np.maximum(self._answered.sum(axis=1), 1))
         else:
             along = residuals @ (scatter @ scatter @ rng.standard_normal(len(scatter)))
         members = rest[:, k] * self.patterns.frequencies
@@ -102,14 +122,15 @@ class StartMaker:
     def moments(self, probabilities: np.ndarray) -> Moments:
         """Return the moments of the classes' normal scores."""
         members = probabilities * self.patterns.frequencies[:, None]
-        answered = members.T @ self._answered
-        means = members.T @ self.scores / (answered + 1.0)
-        squares = np.maximum(members.T @ self.scores**2 - answered * means**2, 0.0)
+        scores, given = (each[:, : self.structure.n_variables] for each in (self.scores, self._answered))
+        answered = members.T @ given
+        means = members.T @ scores / (answered + 1.0)
+        squares = np.maximum(members.T @ scores**2 - answered * means**2, 0.0)
         pooled = squares.sum(axis=0) / (answered.sum(axis=0) + 1.0) + _WITHIN_CATEGORIES
         squares += _WITHIN_CATEGORIES * answered + _PSEUDO_PERSONS * pooled
         scatters = []
         for mean, persons in zip(means, members.T, strict=True) if self.structure.correlated else ():
-            residuals = (self.scores - mean) * self._answered * np.sqrt(persons[:, None])
+            residuals = (scores - mean) * given * np.sqrt(persons[:, None])
             scatters.append(residuals.T @ residuals)
         variances = squares / (answered + _PSEUDO_PERSONS)
         return Moments(self.patterns, members, means, variances, pooled, np.array(scatters), self.probits)

@@ -55,7 +55,12 @@ def _answered(codes: np.ndarray, variables: np.ndarray, pairs: np.ndarray) -> in
 
 @helper
 def gather_bounds(
-    codes: np.ndarray, first: int, variables: np.ndarray, edges: np.ndarray, sites: np.ndarray
+    codes: np.ndarray,
+    spans: np.ndarray,
+    first: int,
+    variables: np.ndarray,
+    edges: np.ndarray,
+    sites: np.ndarray,
 ) -> None:
     """Put the boxes of the patterns from `first` into the lanes; spare lanes repeat the last pattern."""
     top = edges.shape[1] - 1
@@ -66,6 +71,12 @@ def gather_bounds(
             code = codes[pattern, variable]
             sites[LOWER, i, lane] = edges[variable, np.uint64(max(code, 0))]
             sites[UPPER, i, lane] = edges[variable, np.uint64(top if code < 0 else code + 1)]
+        for i in range(variables.size if spans.shape[1] else 0):
+            variable = np.uint64(variables[i])
+            if spans[pattern, variable, 1] > spans[pattern, variable, 0]:
+                unit = edges[variable, 2] - edges[variable, 1]
+                sites[LOWER, i, lane] = edges[variable, 1] + unit * spans[pattern, variable, 0]
+                sites[UPPER, i, lane] = edges[variable, 1] + unit * spans[pattern, variable, 1]
 
 
 @inlined
@@ -224,6 +235,7 @@ def weigh_components(
 @helper
 def add_edge_slopes(
     codes: np.ndarray,
+    spans: np.ndarray,
     first: int,
     variables: np.ndarray,
     persons: np.ndarray,
@@ -238,6 +250,15 @@ def add_edge_slopes(
         for i in range(variables.size if share > 0.0 else 0):
             variable = np.uint64(variables[i])
             code = codes[first + lane, variable]
+            if spans.shape[1] and spans[first + lane, variable, 1] > spans[first + lane, variable, 0]:
+                for side in range(2):
+                    slope, place = (
+                        share * sites[SLOPE_LOWER + side, i, lane],
+                        spans[first + lane, variable, side],
+                    )
+                    edge_slopes[row, k, variable, 1] += slope * (1.0 - place)
+                    edge_slopes[row, k, variable, 2] += slope * place
+                continue
             lower, upper = np.uint64(max(code, 0)), np.uint64(top if code < 0 else code + 1)
             edge_slopes[row, k, variable, lower] += share * sites[SLOPE_LOWER, i, lane]
             edge_slopes[row, k, variable, upper] += share * sites[SLOPE_UPPER, i, lane]
@@ -265,6 +286,7 @@ def mixture(
     edges: np.ndarray,
     correlations: np.ndarray,
     sweeps: int,
+    spans: np.ndarray,
     values: np.ndarray,
     responsibilities: np.ndarray,
     edge_slopes: np.ndarray,
@@ -290,14 +312,14 @@ def mixture(
         n_answered_pairs = size * (size - 1) // 2
         used = min(width, n_patterns - first)
         for k in range(n_components):
-            gather_bounds(codes, first, variables[:size], edges[k], sites[k])
+            gather_bounds(codes, spans, first, variables[:size], edges[k], sites[k])
             for pair in range(n_answered_pairs):
                 store(cross, (k, pair), correlations[k, pairs[pair]])
             store(joint, k, propagate(size, sweeps, sites[k], cross[k]))
         weigh_components(first, frequencies, log_weights, joint, values, responsibilities)
 
         for k in range(n_components if n_rows else 0):
-            add_edge_slopes(codes, first, variables[:size], joint[k], sites[k], k, edge_slopes)
+            add_edge_slopes(codes, spans, first, variables[:size], joint[k], sites[k], k, edge_slopes)
             _correlation_slopes(size, sites[k], cross[k])
             for lane in range(used if n_rows > 1 else 0):
                 for pair in range(n_answered_pairs):

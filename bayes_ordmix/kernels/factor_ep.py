@@ -121,6 +121,7 @@ def mixture(
     edges: np.ndarray,
     loadings: np.ndarray,
     sweeps: int,
+    spans: np.ndarray,
     values: np.ndarray,
     responsibilities: np.ndarray,
     edge_slopes: np.ndarray,
@@ -138,11 +139,11 @@ def mixture(
 
     for first in range(0, len(codes), width):
         for k in range(n_components):
-            gather_bounds(codes, first, variables, edges[k], sites[k])
+            gather_bounds(codes, spans, first, variables, edges[k], sites[k])
             store(joint, k, _propagate(loadings[k], sweeps, sites[k], gaussian, by_loading[k]))
         weigh_components(first, frequencies, log_weights, joint, values, responsibilities)
         for k in range(n_components if n_rows else 0):
-            add_edge_slopes(codes, first, variables, joint[k], sites[k], k, edge_slopes)
+            add_edge_slopes(codes, spans, first, variables, joint[k], sites[k], k, edge_slopes)
             for i in range(size):
                 for a in range(n_factors):
                     add_to(summed, (k, i, a), load(joint, k) * load(by_loading, (k, i, a)))

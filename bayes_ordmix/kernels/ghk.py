@@ -104,6 +104,7 @@ def _lattice_shift(pattern: np.ndarray, shifts: np.ndarray) -> None:
 @kernel
 def correct(
     codes: np.ndarray,
+    spans: np.ndarray,
     edges: np.ndarray,
     correlations: np.ndarray,
     least_points: np.ndarray,
@@ -124,7 +125,7 @@ def correct(
     diagonal, innovations, point, firsts = workspace(size), workspace(size), workspace(size), workspace(size)
     result, shifts = workspace(1), np.empty(size)
     for first in range(0, n_patterns, WIDTH):
-        gather_bounds(codes, first, np.arange(size), edges, sites)
+        gather_bounds(codes, spans, first, np.arange(size), edges, sites)
         for pair in range(correlations.size):
             store(cross, pair, correlations[pair])
         store(result, 0, propagate(size, _SWEEPS, sites, cross))

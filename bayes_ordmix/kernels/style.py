@@ -18,7 +18,10 @@ _MOST_STRETCH = 2.0
 
 @brief_kernel
 def styled_edges(edges: np.ndarray, n_cuts: np.ndarray, style: np.ndarray) -> np.ndarray:
-    """Return the edges of component ``k * nodes + node``, given the classes' and the stretch and shift."""
+    """Return the edges of component ``k * nodes + node``, given the classes' and the stretch and shift.
+
+    Items whose `n_cuts` are given as zero are left as they are.
+    """
     n_classes, size, n_edges = edges.shape
     styled = np.empty((n_classes * NODES.size, size, n_edges))
     for node in range(NODES.size):
@@ -28,7 +31,7 @@ def styled_edges(edges: np.ndarray, n_cuts: np.ndarray, style: np.ndarray) -> np
                 count, centre = n_cuts[variable % n_cuts.size], 0.0
                 for cut in range(1, count + 1):
                     centre += edges[k, variable, cut]
-                offset = (1.0 - factor) * centre / count - style[1] * NODES[node]
+                offset = (1.0 - factor) * centre / max(count, 1) - style[1] * NODES[node]
                 for cut in range(n_edges):
                     edge = edges[k, variable, cut]
                     styled[k * NODES.size + node, variable, cut] = (
@@ -57,8 +60,10 @@ def pull_styled(
                         centre += edges[k, variable, cut]
                         slopes += slope
                         by_factor += slope * edges[k, variable, cut]
+                    for cut in range(0 if count else n_edges):
+                        by_edge[row, k, variable, cut] += by_styled[row, k * NODES.size + node, variable, cut]
                     by_offset += slopes
-                    slopes /= count
+                    slopes /= max(count, 1)
                     by_factor -= slopes * centre
                     for cut in range(1, count + 1):
                         slope = by_styled[row, k * NODES.size + node, variable, cut]

@@ -4,8 +4,10 @@ from ..core.structure import Structure
 from .composed import Composed
 from .correlations import PartialCorrelations
 from .factors import Factors
+from .markov import MarkovMembership, StableTrait
 from .means import FreeMeans, TuckerMeans
 from .membership import LogitMembership
+from .nominal import Tilts
 from .part import Part
 from .priors import Priors
 from .scales import Scales
@@ -15,7 +17,9 @@ from .thresholds import Thresholds
 
 def _parts(structure: Structure, priors: Priors, n_covariates: int) -> tuple[list[Part], Thresholds]:
     parts: list[Part] = [
-        LogitMembership(structure.n_components, n_covariates, priors),
+        MarkovMembership(structure, n_covariates, priors)
+        if structure.n_waves > 1
+        else LogitMembership(structure.n_components, n_covariates, priors),
         (TuckerMeans if structure.n_occasions > 1 else FreeMeans)(structure, priors),
         Scales(structure, priors),
     ]
@@ -25,6 +29,10 @@ def _parts(structure: Structure, priors: Priors, n_covariates: int) -> tuple[lis
         parts.append(PartialCorrelations(structure, priors))
     if structure.styled:
         parts.append(ResponseStyle(priors))
+    if structure.traited:
+        parts.append(StableTrait(structure, priors))
+    if structure.nominal:
+        parts.append(Tilts(structure, priors))
     return parts, Thresholds(structure, priors)
 
 

@@ -54,7 +54,7 @@ class Composed(Parameterization):
         """Unless `whole`, only the parts that the thresholds depend on are run."""
         values, mixture = (
             spread(free, self._offset, self._links, self._factors),
-            Mixture(self.thresholds.n_cuts),
+            Mixture(self.thresholds.n_cuts, kinds=self.structure.kinds),
         )
         states = [
             part.forward(values[place], mixture, covariates) if whole or part.marginal else ...
@@ -157,7 +157,7 @@ class Composed(Parameterization):
         arrays = {name: array for part in parts for name, array in part.start(moments).items()}
         known = like[0].expand(like[1]) if like else {}
         if like and like[0].structure.n_components != self.structure.n_components:
-            known = {name: known[name] for name in ("probits", "style", "loadings") if name in known}
+            known = {name: known[name] for name in ("probits", "style", "loadings", "trait") if name in known}
         for part in parts:
             arrays = part.warmed(arrays, known)
         return self._centred_on(arrays)
@@ -173,6 +173,6 @@ class Composed(Parameterization):
 
     def permuted(self, free: np.ndarray, order: np.ndarray, patterns: Patterns) -> np.ndarray:
         arrays = self.expand(free)
-        return self.project(
-            arrays | {name: arrays[name][order] for part in self.parts for name in part.by_class}
-        )
+        for part in self.parts:
+            arrays = part.permuted(arrays, order)
+        return self.project(arrays)

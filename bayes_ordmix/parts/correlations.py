@@ -9,7 +9,7 @@ from ..core.mixture import Mixture, Slopes
 from ..core.parameterization import Moments
 from ..core.structure import Structure
 from ..kernels.correlation import from_partials, pull_partials
-from .part import Arrays, Block, Part, Symbols, contrasts
+from .part import Arrays, Block, Part, Symbols, chosen, contrasts
 from .priors import Priors
 
 
@@ -28,9 +28,11 @@ class PartialCorrelations(Part):
         for name, size in list(sizes.items())[self._first : len(self._form._fields)]:
             n_pairs = count_pairs(size) * structure.correlated
             self.shapes[name] = rows, n_pairs
+            gaussian = structure.gaussian if name == "item_fisher" else np.ones(size, bool)
+            free = chosen(np.outer(gaussian, gaussian)[np.tril_indices(size, -1)][:n_pairs])
             self.blocks += [
-                Block(name, name, np.ones((rows, 1)), n_pairs, priors.correlations),
-                Block(f"{name}_contrasts", name, contrasts(rows), n_pairs, priors.deviation_scale(n_pairs)),
+                Block(name, name, np.ones((rows, 1)), free, priors.correlations),
+                Block(f"{name}_contrasts", name, contrasts(rows), free, priors.deviation_scale(n_pairs)),
             ]
         self.by_class = tuple(self.shapes) if self._varying else ()
         self._rows = np.arange(n_components) * self._varying

@@ -38,7 +38,7 @@ class Factors(Part):
     def __init__(self, structure: Structure, priors: Priors, anchors: np.ndarray | None = None) -> None:
         self.structure, self.priors = structure, priors
         n_classes, n_items, n_factors = structure.n_components, structure.n_items, structure.n_factors
-        self.anchors = np.arange(n_factors) if anchors is None else anchors
+        self.anchors = np.flatnonzero(structure.gaussian)[:n_factors] if anchors is None else anchors
         self.charted = n_factors > 1 and not structure.scales
         self._free = structure.free_loadings
         if not structure.scales:

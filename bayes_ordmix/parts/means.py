@@ -9,7 +9,7 @@ from ..core.mixture import Mixture, Slopes
 from ..core.parameterization import Moments
 from ..core.structure import Structure
 from ..core.vectors import slices
-from .part import Arrays, Block, Part, Symbols, contrasts
+from .part import Arrays, Block, Part, Symbols, chosen, contrasts
 from .priors import Priors
 
 
@@ -26,7 +26,7 @@ class FreeMeans(Part):
         self.structure, self._shape = structure, (structure.n_components, structure.n_variables)
         self.shapes = {"means": self._shape}
         between = contrasts(structure.n_components)
-        self.blocks = [Block("mean_contrasts", "means", between, structure.n_variables, priors.means)]
+        self.blocks = [Block("mean_contrasts", "means", between, chosen(structure.gaussian), priors.means)]
 
     def forward(self, values: np.ndarray, mixture: Mixture, covariates: np.ndarray) -> None:
         mixture.means = values.reshape(self._shape)
@@ -54,7 +54,10 @@ class TuckerMeans(Part):
     def __init__(self, structure: Structure, priors: Priors, axes: list[np.ndarray] | None = None) -> None:
         self.structure, self.priors = structure, priors
         n_components, n_items, n_occasions = structure.n_components, structure.n_items, structure.n_occasions
-        ranks, axes = structure.sampled_ranks, axes or [np.eye(n_items), np.eye(n_occasions)]
+        ranks, axes = (
+            structure.sampled_ranks,
+            axes or [np.eye(n_items)[:, structure.gaussian], np.eye(n_occasions)],
+        )
         self.shapes = {
             "core": (n_components, *ranks),
             "item_loadings": (n_items, ranks[0]),
@@ -84,7 +87,7 @@ class TuckerMeans(Part):
                 "occasion_means" if schedule.all() else f"occasion_means_{number}",
                 "intercept",
                 np.eye(structure.n_occasions)[:, schedule] @ contrasts(schedule.sum()),
-                np.eye(structure.n_items)[:, schedule_of_item == number],
+                np.eye(structure.n_items)[:, (schedule_of_item == number) & structure.gaussian],
                 self.priors.occasion_means,
             )
             for number, schedule in enumerate(schedules)
@@ -132,7 +135,14 @@ class TuckerMeans(Part):
         part, means = self, _class_means(arrays)
         if self.charted:
             scatters = np.einsum("kti,ktj->ij", means, means), np.einsum("kti,kui->tu", means, means)
-            axes = [np.linalg.eigh(scatter)[1][:, ::-1] for scatter in scatters]
+            spaces = (
+                np.eye(self.structure.n_items)[:, self.structure.gaussian],
+                np.eye(self.structure.n_occasions),
+            )
+            axes = [
+                space @ np.linalg.eigh(space.T @ scatter @ space)[1][:, ::-1]
+                for space, scatter in zip(spaces, scatters, strict=True)
+            ]
             part = TuckerMeans(self.structure, self.priors, axes)
         items, occasions = part._bases.values()
         return part, arrays | part._bases | {"core": items.T @ means.mT @ occasions}

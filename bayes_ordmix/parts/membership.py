@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.membership import Logit
+from ..core.membership import Logit, averaged
 from ..core.mixture import Mixture, Slopes
 from ..core.parameterization import Moments
 from ..core.patterns import NO_COVARIATES
@@ -32,18 +32,33 @@ class LogitMembership(Part):
             covariates = covariates if covariates.size else self._typical
         else:
             covariates = NO_COVARIATES
-        mixture.weights, mixture.log_weights = logit_weights(values, covariates)
-        return mixture.log_weights, covariates
+        rows = covariates.reshape(-1, self.n_covariates) if self.n_covariates else covariates
+        mixture.weights, by_row = logit_weights(values, rows)
+        completions = len(rows) // len(covariates)
+        mixture.log_weights = (
+            by_row if completions == 1 else averaged(by_row.reshape(len(covariates), completions, -1))
+        )
+        return by_row, rows, mixture.log_weights
 
     def backward(self, state: Any, slopes: Slopes) -> np.ndarray:
-        return pull_logits(slopes.log_weights, slopes.logits, *state)
+        by_row, rows, log_weights = state
+        if (completions := len(rows) // len(log_weights)) == 1:
+            return pull_logits(slopes.log_weights, slopes.logits, by_row, rows)
+        shares = np.exp(by_row - log_weights.repeat(completions, axis=0)) / completions
+        by_weight = shares * slopes.log_weights.repeat(completions, axis=0)
+        if len(slopes.logits) == 1:
+            return pull_logits(by_weight, slopes.logits, by_row, rows)
+        each = pull_logits(by_weight, slopes.logits.repeat(completions, axis=0) / completions, by_row, rows)
+        return each.reshape(len(log_weights), completions, -1).sum(axis=1)
 
     def express(self, arrays: Arrays, mixture: Mixture, symbols: Symbols) -> None:
         mixture.weights = symbols.softmax(arrays["logits"])
         if self.n_covariates:
             mixture.membership = Logit(arrays["logits"], arrays["effects"])
+            rows = symbols.covariates.reshape(-1, self.n_covariates)
+            weights = symbols.softmax(arrays["logits"] + rows @ arrays["effects"].T)
             mixture.log_weights = np.log(
-                symbols.softmax(arrays["logits"] + symbols.covariates @ arrays["effects"].T)
+                weights.reshape((len(symbols.covariates), -1, self.n_components)).mean(axis=1)
             )
 
     def start(self, moments: Moments) -> Arrays:

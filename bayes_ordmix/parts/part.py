@@ -51,6 +51,11 @@ def contrasts(size: int) -> np.ndarray:
     return helmert(size).T
 
 
+def chosen(mask: np.ndarray) -> np.ndarray | int:
+    """Return the columns of the identity matrix that a mask picks, as a block's `right`."""
+    return len(mask) if mask.all() else np.eye(len(mask), dtype=bool)[:, mask]
+
+
 class Symbols(Protocol):
     """What a part needs to write itself into a PyTensor graph, beyond the tensors' own operators."""
 
@@ -107,10 +112,14 @@ class Part(ABC):
     def start(self, moments: Moments) -> Arrays:
         """Return arrays that about match the moments. They need not obey the part's constraints."""
 
+    def permuted(self, arrays: Arrays, order: np.ndarray) -> Arrays:
+        """Return the arrays with this part's classes in this order."""
+        return arrays | {name: arrays[name][order] for name in self.by_class}
+
     def warmed(self, arrays: Arrays, known: Arrays) -> Arrays:
         """Return a start with this part's arrays taken from a related model's mode, where it has them."""
         usable = {
-            name: known[name] for name, shape in self.shapes.items() if np.shape(known.get(name)) == shape
+            name: known[name] for name, shape in self.shapes.items() if np.shape(known.get(name, 0)) == shape
         }
         return arrays | usable
 

@@ -45,6 +45,10 @@ class Priors:
         Of a class's relative departure from the typical SDs and correlations of the factors.
     style : float
         Of a response style's stretch and shift.
+    nominal : float
+        Of the classes' log odds for a nominal item's categories, around their mean.
+    transitions : float
+        Of the logits of the classes that a person may move to, around their mean.
     """
 
     weights: float = 1.0
@@ -59,6 +63,8 @@ class Priors:
     factor_loadings: float = 1.5
     factor_deviations: float = 0.3
     style: float = 0.5
+    nominal: float = 1.5
+    transitions: float = 2.0
 
     def __post_init__(self) -> None:
         for name, scale in asdict(self).items():

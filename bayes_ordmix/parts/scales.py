@@ -18,10 +18,10 @@ class Scales(Part):
         n_components, n_items, n_occasions = structure.n_components, structure.n_items, structure.n_occasions
         self._shape = n_components, structure.n_variables
         self.shapes = {"log_sds": self._shape}
-        items = np.tile(
-            np.eye(n_items)[:, structure.n_cuts > 1], (n_occasions, 1)
-        )  # binary ones show no scale
-        occasions = contrasts(n_occasions).repeat(n_items, axis=0)[:, : n_occasions * bool(items.size)]
+        scaled = (structure.n_cuts > 1) & structure.gaussian  # binary items show no scale
+        items = np.tile(np.eye(n_items)[:, scaled], (n_occasions, 1))
+        changing = scaled.any() and not structure.nominal  # an occasion's factor would act on those too
+        occasions = contrasts(n_occasions).repeat(n_items, axis=0)[:, : n_occasions * changing]
         self.blocks = [
             Block("occasion_log_sds", "log_sds", np.ones((n_components, 1)), occasions, priors.log_sds)
         ]

@@ -3,6 +3,7 @@
 from .checks import bivariate_residuals, certainty, item_checks
 from .choice import selection
 from .classes import correlations, factor_loadings, profiles, response_probabilities, separation, trajectories
+from .flows import flows
 from .reduced import loadings, persons
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "certainty",
     "correlations",
     "factor_loadings",
+    "flows",
     "item_checks",
     "loadings",
     "persons",

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..core.patterns import row_frequencies
+from ..data.design import row_frequencies
 from ..results.presentation import PresentedFit
 from ..results.tables import fitted_classes
 from . import style
@@ -17,7 +17,7 @@ _LARGE_RESIDUAL = 4.0  # the colour scale reaches at least this far, so that a g
 
 def certainty(fit: PresentedFit, *, ax: Axes | None = None) -> Axes:
     """Plot, for the persons assigned to each class, the spread of their probability of being in it."""
-    probabilities, frequencies = fitted_classes(fit)[0], row_frequencies(fit.data)
+    probabilities, frequencies = fitted_classes(fit)[0], row_frequencies(fit.observations)
     assigned, labels = probabilities.argmax(axis=1), class_names(fit)
     ax = style.canvas(ax, 6, 1.4 + 0.35 * len(labels), labels)
     for k in np.unique(assigned[frequencies > 0]):
@@ -43,10 +43,10 @@ def item_checks(
     fit: PresentedFit, *, items: Any = None, ci_prob: float = 0.9, ax: Axes | None = None
 ) -> Axes:
     """Plot each answer's observed share less the predicted one, over its predictive interval."""
-    places, labels = chosen_variables(fit.data, items)
+    places, labels = chosen_variables(fit.observations, items)
     table = fit.item_checks(ci_prob=ci_prob)
     gaps = by_variable(
-        fit.data, 100 * table[["observed", "lower", "upper"]].sub(table["mean"], axis=0).T.to_numpy()
+        fit.observations, 100 * table[["observed", "lower", "upper"]].sub(table["mean"], axis=0).T.to_numpy()
     )
     row_height = np.clip(0.075 * max(gaps[place].shape[1] for place in places), 0.28, 0.6)
     ax = style.canvas(ax, 6.5, max(3, 1.3 + row_height * len(labels)), labels)
@@ -61,7 +61,7 @@ def item_checks(
     ax.set_xlabel(
         f"Observed less predicted, in percentage points\n(grey: {100 * ci_prob:g}% predictive interval)"
     )
-    scales = list(fit.data.categories.values())
+    scales = list(fit.observations.categories.values())
     style.category_legend(ax, [scales[place % len(scales)] for place in places])
     return ax
 
@@ -74,5 +74,5 @@ def bivariate_residuals(
     top = max(_LARGE_RESIDUAL, np.quantile(np.append(values[np.isfinite(values)], 0), 0.99))
     key = "Bivariate residual (X² per degree of freedom)"
     return style.pair_matrix(
-        ax, values, style.variable_names(fit.data), key, cmap="Oranges", vmin=0, vmax=top
+        ax, values, style.variable_names(fit.observations), key, cmap="Oranges", vmin=0, vmax=top
     )

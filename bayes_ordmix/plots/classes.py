@@ -9,6 +9,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.ticker import PercentFormatter
 
 from ..data.description import empty_variables
+from ..data.scale import CONTINUOUS, NOMINAL
 from ..errors import InputError
 from ..options import check_choice, check_count
 from ..results import tables
@@ -33,7 +34,7 @@ def _with_interval(quantity: str, ci_prob: float) -> str:
 def profiles(
     fit: PresentedFit,
     *,
-    scale: str = "answers",
+    scale: str | None = None,
     items: Any = None,
     ci_prob: float = 0.9,
     ax: Axes | None = None,
@@ -44,13 +45,16 @@ def profiles(
     ----------
     fit : BayesianFit
     scale : {"answers", "latent"}
-        Expected scores, or latent means, which compare better across items of different lengths.
+        Expected scores, or latent means, which compare better across items of different lengths. The latter
+        are the default if any item is continuous.
     items : list of str, optional
         The items to show, in this order; all by default.
     ci_prob : float
     ax : Axes, optional
     """
-    places, labels = chosen_variables(fit.data, items)
+    scale = scale or ("latent" if fit.structure.continuous else "answers")
+    with_means = [item for item, kind in fit.observations.kinds.items() if kind != NOMINAL]
+    places, labels = chosen_variables(fit.observations, with_means if items is None else items)
     summaries = summarise(_mean_draws(fit, scale)[..., places], ci_prob)
     ax = style.interval_rows(ax, summaries, labels, class_names(fit))
     ax.set_xlabel(_with_interval(_SCALES[scale], ci_prob))
@@ -69,9 +73,11 @@ def trajectories(
 
     An item that nobody answered on some occasion is left out of a mean with others.
     """
-    data, occasions = fit.data, fit.data.occasions
+    data, occasions = fit.observations, fit.observations.occasions
     if occasions is None:
-        raise InputError("Trajectories need data with occasions. Use plots.profiles.")
+        raise InputError(
+            "Trajectories need persons who stay in a class over occasions. Use plots.profiles or plots.flows."
+        )
     places = np.reshape(chosen_variables(data, items)[0], (-1, len(occasions)))
     # A mean over other items on each occasion would show a change where there is none.
     empty = empty_variables(data)[places]
@@ -96,7 +102,8 @@ def trajectories(
 
 def response_probabilities(fit: PresentedFit, *, items: Any = None, ax: Axes | None = None) -> Axes:
     """Plot the probability of each answer as stacked bars: a row per item, and a column per class."""
-    places, labels = chosen_variables(fit.data, items)
+    answered = [item for item, kind in fit.observations.kinds.items() if kind != CONTINUOUS]
+    places, labels = chosen_variables(fit.observations, answered if items is None else items)
     means = [draws.mean(axis=0) for draws in tables.category_probabilities(fit)]
     bars, colours = [], []
     for row, place in enumerate(places):
@@ -112,9 +119,11 @@ def response_probabilities(fit: PresentedFit, *, items: Any = None, ax: Axes | N
     ax.add_collection(PolyCollection(bars, facecolors=colours, edgecolors="white", linewidths=0.3))
     style.label_rows(ax, labels)
     names = [name.replace(" (", "\n(") for name in class_names(fit)]
-    ax.set_xticks(range(size), names if size <= 8 else [name.partition(" ")[2] for name in names])
+    ax.set_xticks(
+        range(size), names if size <= 8 else [name.removeprefix(f"{fit.unit.title()} ") for name in names]
+    )
     ax.set(xlim=(-0.5, size - 0.5), xlabel=f"Probability of each answer, by {fit.unit}")
-    scales = list(fit.data.categories.values())
+    scales = list(fit.observations.categories.values())
     style.category_legend(ax, [scales[place % len(scales)] for place in places])
     return ax
 
@@ -129,7 +138,9 @@ def correlations(
         labels = [style.plain(name) for name in names]
     else:
         labels = (
-            style.item_names(fit.data) if fit.model.structure.kronecker else style.variable_names(fit.data)
+            style.item_names(fit.observations)
+            if fit.model.structure.kronecker
+            else style.variable_names(fit.observations)
         )
     values = draws[:, component].mean(axis=0)
     ax = style.pair_matrix(ax, values, labels, "Latent correlation", cmap="RdBu_r", vmin=-1, vmax=1)
@@ -141,7 +152,7 @@ def factor_loadings(fit: PresentedFit, *, ci_prob: float = 0.9, ax: Axes | None 
     """Plot each item's standardised loadings, with intervals. Those that are fixed at zero are left out."""
     names, labels = (
         fit.model.factor_names,
-        style.item_names(fit.data) if fit.model.three_way else style.variable_names(fit.data),
+        style.item_names(fit.observations) if fit.model.three_way else style.variable_names(fit.observations),
     )
     summaries = fit.factor_loadings(ci_prob=ci_prob).to_numpy().reshape(len(labels), len(names), -1)
     shown = np.where(fit.model.structure.free_loadings[..., None], summaries, np.nan).swapaxes(0, 1)
@@ -154,8 +165,8 @@ def factor_loadings(fit: PresentedFit, *, ci_prob: float = 0.9, ax: Axes | None 
 
 def separation(fit: PresentedFit, *, ci_prob: float = 0.9, ax: Axes | None = None) -> Axes:
     """Plot the share of each item's, and each occasion's, latent variance that lies between classes."""
-    labels = style.item_names(fit.data) + [
-        f"Occasion {style.plain(when)}" for when in fit.data.occasions or []
+    labels = style.item_names(fit.observations) + [
+        f"Occasion {style.plain(when)}" for when in fit.observations.occasions or []
     ]
     ax = style.interval_rows(ax, fit.separation(ci_prob=ci_prob).to_numpy()[None], labels)
     ax.xaxis.set_major_formatter(PercentFormatter(1))

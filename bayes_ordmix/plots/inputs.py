@@ -10,7 +10,7 @@ from ..data.messages import listing
 from ..errors import InputError
 from ..results.presentation import PresentedFit
 from ..results.tables import stacked
-from .style import variable_names
+from .style import plain, variable_names
 
 
 def chosen_variables(data: OrdinalData, items: Any) -> tuple[list[int], list[str]]:
@@ -32,7 +32,5 @@ def by_variable(data: OrdinalData, values: np.ndarray) -> list[np.ndarray]:
 
 
 def class_names(fit: PresentedFit) -> list[str]:
-    return [
-        f"{fit.unit.title()} {k} ({share:.0%})"
-        for k, share in enumerate(stacked(fit, "weights").mean(axis=0))
-    ]
+    shares = stacked(fit, "weights").mean(axis=0)
+    return [f"{plain(title)} ({share:.0%})" for title, share in zip(fit.titles, shares, strict=True)]

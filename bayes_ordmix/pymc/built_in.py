@@ -9,6 +9,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph.basic import clone_get_equiv
 
+from ..core.markov import Markov, occasion_weights
 from ..core.mixture import Mixture
 from ..core.model import Model
 from ..core.target import Target
@@ -71,9 +72,10 @@ def build(model: Model, location: Location) -> pm.Model:
         n_cuts, scale = parameters.structure.n_cuts, parameters.thresholds.scale
         thresholds = sorted_normals("ordered_thresholds", n_cuts, scale, "threshold", ordered)
         mixture = _expressed(model, parameters, normals, thresholds)
-        *fields, style = _report(model, mixture, _anchors(model, location))
+        fields, optional = _report(model, mixture, _anchors(model, location))
         term = pm.Potential(
-            "likelihood", mixture_term(target.engine.name, model.data, model.structure, *fields, style=style)
+            "likelihood",
+            mixture_term(target.engine.name, model.data, model.structure, *fields, **optional),
         )
         if target.stretch or location.shift.any() or model.structure.n_factors:
             calibrated = LogDensity(_Calibrated(replace(target, flat=True), location.shift))
@@ -123,11 +125,14 @@ def _anchors(model: Model, location: Location) -> Anchors | None:
     return choose_anchors(reduced_means(*standardised, structure), structure)
 
 
-def _report(model: Model, mixture: Mixture, anchors: Anchors | None) -> list[Any]:
+def _report(model: Model, mixture: Mixture, anchors: Anchors | None) -> tuple[list[Any], dict[str, Any]]:
     """Add a fit's variables to the graph, and return the potential's arguments as functions of them."""
     graph, structure, labels = pm.modelcontext(None), model.structure, reported_labels(model)
     sizes = {
         "component": model.n_components,
+        "component_2": model.n_components,
+        "distinct_step": structure.markov_shapes(0)["moves"][2],
+        "category": max(structure.n_categories),
         "item_factor": structure.item_rank,
         "occasion_factor": structure.occasion_rank,
     }
@@ -137,8 +142,24 @@ def _report(model: Model, mixture: Mixture, anchors: Anchors | None) -> list[Any
         graph.add_coords({dim: labels[dim] for dim in dims if dim not in graph.coords})
         return pm.Deterministic(name, pt.specify_shape(values, [len(labels[dim]) for dim in dims]), dims=dims)
 
-    by_person, weights = None, mixture.weights
-    if mixture.membership:
+    by_person, weights, optional = None, mixture.weights, dict[str, Any]()
+    if isinstance(markov := mixture.membership, Markov):
+        patterns, waves = model.patterns, structure.n_waves
+        flows = pt.stack(
+            markov.mean_flows(
+                patterns.covariates,
+                patterns.frequencies / patterns.n_persons,
+                waves,
+                len(model.coding.columns),
+            ),
+            axis=2,
+        )
+        weights, mixture = (
+            occasion_weights(flows, waves - 1).mean(axis=1),
+            replace(mixture, membership=markov._replace(flows=flows)),
+        )
+        optional = {"markov": join(markov[:4]), "coding": model.coding if model.coding.levels else None}
+    elif mixture.membership:
         by_person, frequencies = pt.exp(mixture.log_weights), model.patterns.row_weights(model.data)
         weights = frequencies / frequencies.sum() @ by_person
     weights = add("weights", ("component",), weights)
@@ -170,13 +191,13 @@ def _report(model: Model, mixture: Mixture, anchors: Anchors | None) -> list[Any
             shape[1]
         )
     means = named["means"].mT.reshape(shape) if model.three_way else named["means"]
+    extras = {"style": "response_style", "tilts": "nominal_tilts", "trait": "trait_loadings"}
     return [
         weights if by_person is None else by_person,
         means,
         matrices.reshape((*shape, shape[1])),
         named["thresholds"],
-        named.get("response_style"),
-    ]
+    ], optional | {option: named.get(name) for option, name in extras.items()}
 
 
 def _probits(parameters: Composed, mixture: Mixture) -> Any:

@@ -96,5 +96,9 @@ def calibrate(model: pm.Model | None = None, *, starts: int = 4, random_seed: An
 
 def _target(graph: Graph) -> Target:
     data, cells = graph.term.data, graph.cells
-    patterns = Patterns.of(data, np.zeros((len(data.codes), 0)) if cells is None else cells[:, None] * 1.0)
+    patterns = graph.term.engine.patterns
+    if not graph.term.coding:
+        patterns = Patterns.of(
+            data, np.zeros((len(data.codes), 0)) if cells is None else cells[:, None] * 1.0
+        )
     return Target(graph, choose_engine(graph.term.engine.name, patterns, graph.structure))

@@ -130,7 +130,10 @@ class Graph(Parameterization):
         with np.errstate(invalid="ignore"):
             self.structure = find_structure(form.structure, self.term.data, means, covariances)
         rows, cells = find_cells(weights)
-        self.cells, self._form = cells if len(rows) > 1 else None, MixtureVector(self.structure, len(rows))
+        self.cells, self._form = (
+            cells if len(rows) > 1 else None,
+            MixtureVector(self.structure, len(rows), form.n_covariates),
+        )
         if len(rows) < form.weight_rows:  # one row stands for each cell
             by_row = self._vector[: weights[0].size].reshape(weights[0].shape)
             self._vector = pt.concatenate([by_row[rows].ravel(), self._vector[weights[0].size :]])

@@ -1,4 +1,4 @@
-"""A likelihood as a function of one vector: weights, means, covariances, any style, and thresholds."""
+"""A likelihood as a function of one vector: weights, means, covariances, any extras, and thresholds."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,14 +8,17 @@ import numpy as np
 
 from ..core.correlations import Dense
 from ..core.engine import Engine
+from ..core.markov import Markov
 from ..core.membership import Cells
 from ..core.mixture import Mixture, Slopes
 from ..core.parameterization import NoMixtureError
 from ..core.structure import Structure
 from ..core.vectors import slices
 from ..data import OrdinalData
+from ..data.covariates import CovariateCoding
 from ..kernels import natural
 from ..kernels.correlation import from_covariances, pull_covariances
+from .ops import split
 
 _FAULTS = {
     natural.NOT_FINITE: "a value is not finite",
@@ -30,6 +33,7 @@ class MixtureVector:
 
     structure: Structure
     weight_rows: int
+    n_covariates: int = 0  # of a transition model
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -39,8 +43,15 @@ class MixtureVector:
             "means": (n_components, size),
             "covariances": (n_components, size, size),
             "style": (2 * self.structure.styled,),
+            "tilts": self.structure.tilts_shape,
+            "trait": (size * self.structure.traited,),
+            "markov": (sum(map(prod, self._markov_shapes)),),
             "thresholds": (int(self.structure.n_cuts.sum()),),
         }
+
+    @cached_property
+    def _markov_shapes(self) -> list[tuple[int, ...]]:
+        return list(self.structure.markov_shapes(self.n_covariates).values()) * (self.structure.n_waves > 1)
 
     @cached_property
     def _places(self) -> list[tuple[slice, tuple[int, ...]]]:
@@ -65,11 +76,19 @@ class MixtureVector:
 
     def mixture(self, vector: np.ndarray, covariates: np.ndarray) -> Mixture:
         """Return the mixture. Weights count in proportion."""
-        (sds, pairs), (weights, means, _, style, thresholds) = self.checked(vector), self.split(vector)
+        (sds, pairs), (weights, means, _, *optional, markov, thresholds) = (
+            self.checked(vector),
+            self.split(vector),
+        )
         shares, logs = natural.log_shares(weights)
         correlations = Dense(pairs if self.structure.correlated else pairs[:, :0])
         mixture = Mixture(self._n_cuts, shares[0], means, sds, correlations, thresholds, None, logs)
-        mixture.style = style if style.size else None
+        mixture.style, mixture.tilts, mixture.trait = (each if each.size else None for each in optional)
+        if markov.size:
+            mixture.membership = Markov._make(
+                [*split(markov, self._markov_shapes), np.zeros((*logs.shape[1:] * 2, 0))]
+            )
+        mixture.kinds = self.structure.kinds
         if self.weight_rows > 1:
             mixture.weights, mixture.membership = shares.mean(axis=0), Cells(shares.T)
             mixture.log_weights = logs.take(self.rows_of(covariates), axis=0)
@@ -82,9 +101,12 @@ class MixtureVector:
             slopes.means,
             pull_covariances(slopes.log_sds, by_pair, mixture.sds, pairs),
             *[slopes.style] * self.structure.styled,
+            *[slopes.tilts] * bool(self.structure.nominal),
+            *[slopes.trait] * self.structure.traited,
+            np.zeros((len(by_pair), *self.shapes["markov"])) if slopes.markov is None else slopes.markov,
             slopes.thresholds,
         )
-        return [rows.reshape(len(rows), -1) for rows in by_field]
+        return [rows.reshape(len(rows), rows[0].size) for rows in by_field]
 
     def pull_weights(
         self, vector: np.ndarray, covariates: np.ndarray, slopes: Slopes, summed: bool
@@ -113,6 +135,7 @@ class Term:
     data: OrdinalData
     form: MixtureVector
     engine: Engine
+    coding: CovariateCoding | None = None  # of the covariates in a transition model's engine
 
     def __call__(self, vector: np.ndarray) -> tuple[float, np.ndarray]:
         covariates = self.engine.patterns.covariates

@@ -15,7 +15,12 @@ from ..plots.style import unsized_axes
 
 MOST_ROWS = 300
 _FOLDED_FROM = 31  # rows
-_HEADINGS: dict[Any, str] = {"component": "class", "component_2": "other class", "n_components": "K"}
+_HEADINGS: dict[Any, str] = {
+    "component": "class",
+    "component_2": "other class",
+    "from_component": "from",
+    "n_components": "K",
+}
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,13 @@ def table(caption: str, frame: pd.DataFrame, digits: int = 2, marked: int | None
     shown, names = frame.iloc[:MOST_ROWS], frame.index.names
     labels = shown.index.to_frame().to_numpy(object)
     rows = [
-        [*map(str, label), *(_cell(value, digits) for value in values)]
+        [
+            *(
+                _cell(each, digits) if isinstance(each, bool | np.bool_) or pd.isna(each) else str(each)
+                for each in label
+            ),
+            *(_cell(value, digits) for value in values),
+        ]
         for label, values in zip(labels, shown.itertuples(index=False), strict=True)
     ]
     headings = [_HEADINGS.get(name, str(name or "")) for name in (*names, *frame.columns)]
@@ -86,15 +97,13 @@ def with_intervals(frame: pd.DataFrame, estimate: str = "mean", digits: int = 2)
     return pd.Series(cells, frame.index, name="estimate")
 
 
-def by_class(
-    caption: str, frame: pd.DataFrame, estimate: str = "mean", digits: int = 2, unit: str = "class"
-) -> Table:
+def by_class(caption: str, frame: pd.DataFrame, titles: dict[Any, str], estimate: str, digits: int) -> Table:
     """Lay a table whose first level is the component out with a column per class."""
     classes = frame.index.unique("component")
     size = len(frame) // len(classes)
     parts = [frame.iloc[place * size : (place + 1) * size].iloc[:MOST_ROWS] for place in range(len(classes))]
     columns = {
-        f"{unit.title()} {k}": with_intervals(part, estimate, digits).to_numpy()
+        titles[k]: with_intervals(part, estimate, digits).to_numpy()
         for k, part in zip(classes, parts, strict=True)
     }
     wide = table(caption, pd.DataFrame(columns, parts[0].index.droplevel("component")))

@@ -32,6 +32,18 @@ class Fit(ABC):
     data: OrdinalData
     n_components: int
     converged: bool
+    names: list[str] | None = None
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The components' numbers, or their names if they have been given any."""
+        return np.array(self.names, dtype=object) if self.names else np.arange(self.n_components)
+
+    def _labelled(self, classes: np.ndarray) -> Any:
+        return pd.Categorical.from_codes(classes, pd.Index(self.names)) if self.names else classes
+
+    def _index(self, name: str) -> pd.Index:
+        return pd.Index(self.names, name=name) if self.names else pd.RangeIndex(self.n_components, name=name)
 
     @abstractmethod
     def summary(self) -> pd.DataFrame:
@@ -92,7 +104,7 @@ class Fit(ABC):
         Returns
         -------
         DataFrame
-            A column per component, on the input's index or ids.
+            A column per component, on the input's index or ids; in a transition model, and the occasion.
 
         Warns
         -----
@@ -101,13 +113,16 @@ class Fit(ABC):
         """
         self._warn_if_untrusted()
         data, probabilities = self._classify(new)
-        return pd.DataFrame(probabilities, data.index, pd.RangeIndex(self.n_components, name="component"))
+        return pd.DataFrame(probabilities, data.index, self._index("component"))
 
     def predict(self, new: Any = None) -> pd.Series:
-        """Return each person's likeliest component, or -1 with no answer; otherwise as `predict_proba`."""
+        """Return each person's likeliest component, or -1 (if named, NaN) with no answer.
+
+        `new` is as in `predict_proba`.
+        """
         self._warn_if_untrusted()
         data, probabilities = self._classify(new)
-        return pd.Series(likeliest(data, probabilities), data.index, name="component")
+        return pd.Series(self._labelled(likeliest(data, probabilities)), data.index, name="component")
 
     def score_samples(self, new: Any = None) -> pd.Series:
         """Return the log predictive probability of each person's whole response pattern.

@@ -9,6 +9,7 @@ import xarray as xr
 
 from ..core.draws import spread_out
 from ..data import OrdinalData
+from ..data.scale import CONTINUOUS
 from ..scoring.persons import person_labels, person_rows
 from .arviz_scores import NOT_FOR_ARVIZ
 
@@ -32,9 +33,14 @@ def checked_draws(idata: xr.DataTree, most: int) -> np.ndarray:
 
 
 def check_tree(
-    idata: xr.DataTree, data: OrdinalData, draws: np.ndarray, simulated: np.ndarray, scores: np.ndarray
+    idata: xr.DataTree,
+    data: OrdinalData,
+    draws: np.ndarray,
+    simulated: np.ndarray,
+    measured: np.ndarray,
+    scores: np.ndarray,
 ) -> xr.DataTree:
-    """Return `idata` at these draws, as one chain, given their simulated codes and checked scores."""
+    """Return `idata` at these draws, as one chain, given their simulated answers and checked scores."""
     places = checked_persons(data)
     rows, lead = person_rows(data)[places], {"chain": np.arange(1), "draw": np.arange(len(draws))}
     chains, within = np.divmod(draws, idata["posterior"].sizes["draw"])
@@ -56,6 +62,9 @@ def check_tree(
         labels[dims[2]] = person_labels(data, rows[answered])
         observed[name] = dims[2], points[data.codes[rows[answered], place]]
         predicted[name] = dims, points[simulated[None, :, places[answered], place]]
+        if data.kinds[data.items[place % data.n_items]] == CONTINUOUS:
+            observed[name] = dims[2], data.measurements[rows[answered], place]
+            predicted[name] = dims, measured[None, :, places[answered], place]
         scored[name] = dims, scores[None] if answered.size == len(rows) else scores[None, :, answered]
     groups = {name: at_draws(name) for name in ("posterior", "log_prior") if name in idata}
     groups["posterior"] = groups["posterior"].rename(component="class")

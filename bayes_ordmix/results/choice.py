@@ -44,10 +44,16 @@ class Choice:
         "elpd_diff": "elpd less the highest elpd; closer to 0 is better",
         "dse": "standard error of elpd_diff, paired over persons or survey clusters",
         "waic": "WAIC on the scale of elpd; higher is better",
+        "log_likelihood": "of the whole response patterns, at the posterior mode",
+        "aic": "AIC, as bic",
+        "adjusted_bic": "BIC with (N + 2) / 24 in place of N (Sclove, 1987)",
         "bic": "BIC at the posterior mode, composite for pairwise fits and comparable only within one "
         "likelihood; lower is better",
         "entropy": "relative entropy from 0 to 1; higher means surer assignments",
         "smallest_class": "share of persons in the smallest class; very low is suspect",
+        "class_sizes": "the classes' shares, largest first",
+        "assignment": "in that order, the average probability of those assigned to a class of being in it",
+        "persons_per_parameter": "on the effective sample",
         "starts_at_best": "starts, of n_starts, that reached the best mode; more is safer",
         "status": "'ok', its problems, 'scored by folds' if Laplace draws failed, or why it was skipped",
     }
@@ -56,17 +62,18 @@ class Choice:
     def rivals(self) -> pd.DataFrame:
         """The best latent class model, factor model and factor mixture, side by side."""
         best = self.table[self.table["best_of_kind"]].set_index("kind")
-        return best.drop(
-            columns=[
-                "best_of_kind",
-                "likelihood",
-                "waic",
-                "smallest_class",
-                "starts_at_best",
-                "n_starts",
-                "status",
-            ]
-        )
+        return best[
+            [*self._keys, "n_groups", "n_parameters", "elpd", "elpd_diff", "dse", "bic", "entropy", "chosen"]
+        ]
+
+    @property
+    def _keys(self) -> list[str]:
+        """The columns that say which model a row is."""
+        return list(self.table.columns[: self.table.columns.get_loc("kind")])
+
+    def stability(self, resamples: int = 50) -> pd.DataFrame:
+        """Return the chosen fit's `stability`."""
+        return self.best.stability(resamples)
 
     def __repr__(self) -> str:
         def text(table: pd.DataFrame) -> str:

@@ -81,6 +81,11 @@ def _match_rows(reference: OrdinalData, data: OrdinalData, first: Any, name: Any
     columns = pd.Index(data.variables).get_indexer(reference.variables)
     if not (
         np.array_equal(reference.codes[ours], data.codes[theirs][:, columns])
+        and np.array_equal(
+            reference.measurements[ours],
+            data.measurements[theirs][:, columns[: data.measurements.shape[1]]],
+            equal_nan=True,
+        )
         and np.array_equal(np.bincount(rows, reference.counts, len(data.counts)), data.counts)
     ):
         raise refuse("answers, or to rows in another order with no id to match them by")

@@ -6,12 +6,13 @@ import pandas as pd
 from ..core.patterns import Patterns
 from ..data import OrdinalData
 from ..data.description import blank_rows
+from ..data.scale import ORDINAL
 from ..engines.full import full_engine
 from ..errors import InputError
 from ..kernels.style import NODES
-from .intervals import down, labelled, summarise
+from .intervals import labelled, summarise
 from .mixture_fit import MixtureFit
-from .tables import probabilities_at_style, stacked
+from .tables import of_kind, probabilities_at_style, stacked
 
 _EXTREMES = ("extreme answers, lowest sixth", "extreme answers, middle", "extreme answers, highest sixth")
 
@@ -38,7 +39,7 @@ def factor_spreads(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
     values = draws[..., first, second] / (sds[..., first] * np.where(first == second, 1.0, sds[..., second]))
     return labelled(
         summarise(values, ci_prob),
-        component=down(fit.n_components),
+        component=fit.labels[:, None],
         factor=names[first],
         factor_2=names[second],
         measure=np.where(first == second, "sd", "correlation"),
@@ -56,15 +57,17 @@ def extreme_shares(fit: MixtureFit, style: float) -> np.ndarray:
     weights = fit.mixtures.weights
     ends = [
         (weights * (shares[..., 0] + shares[..., -1])).sum(axis=1)
-        for shares in probabilities_at_style(fit, style)
-        if shares.shape[2] > 2
+        for shares, ordinal in zip(
+            probabilities_at_style(fit, style), of_kind(fit.observations, ORDINAL), strict=True
+        )
+        if ordinal and shares.shape[2] > 2
     ]
     return np.nanmean(ends, axis=0)
 
 
 def person_styles(fit: MixtureFit, data: OrdinalData) -> pd.Series:
     _require(fit, "response_style", "response style", "response_style=True")
-    persons = Patterns.gather(data.codes, fit.model.coding.design(data.other), np.ones(len(data.codes)))
+    persons = Patterns.gather(data, fit.model.coding.design(data.other))
     engine = full_engine(persons, fit.model.structure, fit.cores, single=False)
     styles = (engine.styles(fit._centre.at(0, persons.covariates)) @ NODES)[persons.pattern_of_row]
     return pd.Series(np.where(blank_rows(data), np.nan, styles), data.index, name="style")

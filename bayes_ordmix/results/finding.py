@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ..core.correlations import leading_axes
+from ..data.scale import NOMINAL
 from ..kernels.style import NODES
 from .dimensions import extreme_shares, has_factors
 from .grouping import GAP
 from .mixture_fit import MixtureFit
 from .rotation import simple_axes
-from .tables import category_probabilities, stacked
+from .tables import category_probabilities, of_kind, stacked
+from .transitions import staying
 
 _SMALL, _SPREAD = 0.2, 1.2  # the least differences that are named: Cohen's small d, and a ratio of SDs
 _DIMENSION = 1.25  # the eigenvalue of a correlation matrix from which it is described
@@ -23,8 +25,11 @@ _COLUMNS = ("same_group", "gap", "differ_in", "level", "shape", "spread", "dista
 def _standard_answers(fit: MixtureFit) -> np.ndarray:
     """Return the mean ranks of the answers, as (K, variables), in their SDs within components."""
     weights, columns = stacked(fit, "weights").mean(axis=0), []
-    for draws in category_probabilities(fit):
+    for draws, nominal in zip(category_probabilities(fit), of_kind(fit.observations, NOMINAL), strict=True):
         shares, ranks = draws.mean(axis=0), np.arange(draws.shape[2])
+        if nominal:
+            columns += list(2 * np.sqrt(shares.T))
+            continue
         columns.append(
             shares @ ranks / np.sqrt(weights @ (shares @ ranks**2 - (shares @ ranks) ** 2) + 1e-12)
         )
@@ -59,12 +64,28 @@ def class_pairs(fit: MixtureFit) -> pd.DataFrame:
                 found.separate,
             )
         )
-    return pd.DataFrame(rows, pd.MultiIndex.from_tuples(pairs, names=["component", "component_2"]), _COLUMNS)
+    return pd.DataFrame(
+        rows,
+        pd.MultiIndex.from_arrays(
+            list(fit.labels[np.reshape(pairs, (-1, 2)).T.astype(int)]), names=["component", "component_2"]
+        ),
+        _COLUMNS,
+    )
 
 
 def finding(fit: MixtureFit) -> str:
     """Say what the fit's own classes amount to."""
     sentences = _one_group(fit) if fit.n_groups == 1 else _several_groups(fit)
+    if fit.moving and fit.n_components > 1:
+        doubt = (
+            ""
+            if fit.structure.traited
+            else ", though without a stable trait lasting differences count as staying"
+        )
+        unit = "group" if fit.n_groups > 1 else "class"
+        sentences.append(
+            f"From one occasion to the next, {staying(fit):.0%} of persons stay in their {unit}{doubt}."
+        )
     if fit.model.structure.styled:
         least, most = (extreme_shares(fit, node).mean() for node in NODES[[0, -1]])
         sentences.append(
@@ -105,7 +126,7 @@ def _one_group(fit: MixtureFit) -> list[str]:
 
 def _dimensions(fit: MixtureFit) -> list[str]:
     """Name each factor or, without factors, each rotated principal component, by its leading items."""
-    data, structure = fit.data, fit.model.structure
+    data, structure = fit.observations, fit.model.structure
     if structure.scales:
         return list(map(str, fit.model.factor_names))
     if has_factors(fit):
@@ -136,12 +157,12 @@ def _several_groups(fit: MixtureFit) -> list[str]:
     if fit.n_groups < fit.n_components:
         merged = [np.flatnonzero(groups == group) for group in range(fit.n_groups)]
         parts = [
-            f"classes {_joined(each.tolist())} form group {group}"
+            f"classes {_joined(fit.labels[each].tolist())} form group {group}"
             for group, each in enumerate(merged)
             if len(each) > 1
         ]
         opening += f" ({'; '.join(parts)})"
-    masks = [groups == group for group in range(fit.n_groups)]
+    masks = [fit.members @ (groups == group) for group in range(fit.n_groups)]
     gaps = [np.median(fit.geometry.difference(*two).valley) < GAP for two in combinations(masks, 2)]
     ways = _ways(pairs[~pairs["same_group"]])
     overlap = "a gap lies between " + ("them" if len(gaps) == 1 else "every two")
@@ -152,7 +173,10 @@ def _several_groups(fit: MixtureFit) -> list[str]:
             else "they overlap, with no gap"
         )
     second = f"Their answers differ in {_joined(ways or ['a few items'])}, and {overlap}"
-    if not fit.model.structure.correlated and (pairs["shape"] < pairs["level"] / 2).all():
+    if (
+        not (fit.model.structure.correlated or fit.structure.traited)
+        and (pairs["shape"] < pairs["level"] / 2).all()
+    ):
         opening = opening.replace("There are", "There seem to be")
         second += (
             "; but classes of uncorrelated items also cut a single trait into such bands, so compare a "

@@ -7,13 +7,17 @@ A mixture buys a class for any misfit, so two sets of classes count as separate 
   difference does not lie along the dimensions on which persons vary within classes anyway.
 """
 
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import ndtr
 
 from ..core.draws import spread_out
 from ..core.mixture import Mixture
+from ..core.standard import Standard
 
 GAP, DEEP_GAP = 0.8, 0.2  # the density between two peaks, over the lower peak
 ALONG = 0.8  # of a squared difference
@@ -132,7 +136,20 @@ def _products(mixture: Mixture) -> _Products:
     weights, covariances = mixture.weights, mixture.covariances()
     if mixture.style is not None:  # its shift moves all answers together, as a factor would
         covariances = covariances + mixture.style[1] ** 2 * mixture.sds[:, None] * mixture.sds[..., None]
-    pooled, means = np.tensordot(weights, covariances, 1), mixture.means - weights @ mixture.means
+    if mixture.trait is not None:
+        covariances = (
+            covariances + (mixture.trait * mixture.sds)[:, None] * (mixture.trait * mixture.sds)[..., None]
+        )
+    means = mixture.means
+    if mixture.tilts is not None and mixture.kinds:  # on this scale a nominal answer has unit variance
+        roots = 2 * np.sqrt(
+            np.diff(
+                ndtr(Standard.of(replace(mixture, style=None, trait=None)).edges[:, mixture.kinds.nominal])
+            )
+        )
+        means = np.hstack([means, roots.reshape(len(means), -1)])
+        covariances = np.array([block_diag(each, np.eye(roots[0].size)) for each in covariances])
+    pooled, means = np.tensordot(weights, covariances, 1), means - weights @ means
     precision = np.linalg.inv(pooled)
     scales = np.sqrt(precision.diagonal())
     variances, axes = np.linalg.eigh(pooled * np.outer(scales, scales))

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-_AVERAGED = ("means", "scores", "factor_covariances", "unique_variances")
+_AVERAGED = ("means", "nominal_tilts", "scores", "factor_covariances", "unique_variances")
 _SPREADS = ("covariances", "variances", "item_covariances", "item_variances", "occasion_covariances")
 
 
@@ -17,7 +17,14 @@ def merged_posterior(reported: xr.Dataset, groups: np.ndarray) -> xr.Dataset:
         merged = merged.drop_vars(name).merge(
             {name: contrasts.rename(component="contrast")} if len(parts) > 1 else {}
         )
-    whole = reported.drop_dims(["component", "contrast"], errors="ignore").assign(
+    if "transitions" in reported:
+        members, shares = np.eye(len(parts))[groups], reported["occasion_weights"].to_numpy()[..., None, :-1]
+        flows = np.einsum(
+            "ja,kb,cdjks->cdabs", members, members, reported["transitions"].to_numpy() * shares, optimize=True
+        )
+        merged["transitions"] = reported["transitions"].dims, flows / flows.sum(axis=3, keepdims=True)
+        merged = merged.assign_coords(component_2=np.arange(len(parts)))
+    whole = reported.drop_dims(["component", "component_2", "contrast"], errors="ignore").assign(
         {name: merged[name].transpose(*reported[name].dims) for name in by_class if name in merged}
     )
     return whole[[name for name in reported if name in whole]]
@@ -30,7 +37,11 @@ def _one_group(reported: xr.Dataset, members: np.ndarray) -> xr.Dataset:
     def average(values: xr.DataArray) -> xr.DataArray:
         return xr.dot(shares, values, dim="component")
 
-    found = {name: classes[name].sum("component") for name in ("weights", "cell_weights") if name in classes}
+    found = {
+        name: classes[name].sum("component")
+        for name in ("weights", "cell_weights", "occasion_weights")
+        if name in classes
+    }
     found |= {name: average(classes[name]) for name in _AVERAGED if name in classes}
     deviations = classes["means"] - found["means"]
     for name in (name for name in _SPREADS if name in classes):

@@ -20,9 +20,10 @@ from .base import Fit
 from .factors import mean_loadings
 from .grouping import Geometry
 from .posterior import has_declared, reported_part
-from .reported import as_mixture, with_full_covariances
+from .reported import as_mixture, joined_chains, with_full_covariances
 
 _CLOSE_RIVAL = 5.0  # nats
+_RAW = ("cell_weights", "nominal_tilts", "first_logits", "transition_logits")  # left out of the summary
 
 
 class MixtureFit(Fit):
@@ -53,6 +54,39 @@ class MixtureFit(Fit):
         self._reported, self.structure = reported_part(posterior), model.structure
         self.members = np.eye(self.n_components, dtype=bool)
 
+    @property
+    def titles(self) -> list[str]:
+        """What headings and legends call the components."""
+        return self.names or [f"{self.unit.title()} {k}" for k in range(self.n_components)]
+
+    @property
+    def moving(self) -> bool:
+        """Whether persons move between classes."""
+        return self.model.structure.n_waves > 1
+
+    @cached_property
+    def observations(self) -> OrdinalData:
+        """The data with a row for each time that a person is in a class."""
+        return self.data.stacked() if self.moving else self.data
+
+    def _classify(self, new: Any) -> tuple[OrdinalData, np.ndarray]:
+        data, probabilities = super()._classify(new)
+        return data.stacked() if self.moving else data, probabilities.reshape(-1, self.n_components)
+
+    def _wave(self, occasion: Any) -> int:
+        """Return the place of the occasion whose classes are meant: by default the first."""
+        return (
+            (self.data.occasions or []).index(self.data._known_occasion(occasion))
+            if self.moving and occasion is not None
+            else 0
+        )
+
+    def shares_on(self, wave: int) -> np.ndarray:
+        """Return the draws of the components' shares."""
+        if self.moving:
+            return joined_chains(self._reported, "occasion_weights")[..., wave]
+        return self.mixtures.weights @ self.members
+
     @cached_property
     def mixtures(self) -> Mixture:
         """The draws of the model's classes as plain arrays, on the reported scale."""
@@ -61,7 +95,7 @@ class MixtureFit(Fit):
     @cached_property
     def moments(self) -> Mixture:
         """The draws of the components' means and covariances."""
-        if self.structure == self.model.structure and self.n_components == len(self.members):
+        if np.array_equal(self.members, np.eye(len(self.members))):
             return self.mixtures
         return as_mixture(self._reported, self.model, self.structure)
 
@@ -105,7 +139,7 @@ class MixtureFit(Fit):
             remedy = "fewer components or a simpler covariance family"
             if self.likelihood == "pairwise":
                 remedy = f"likelihood='full', {remedy}"
-            if not self.model.three_way and (empty := empty_names(self.data)):
+            if not (self.model.three_way or self.moving) and (empty := empty_names(self.data)):
                 remedy = f"ThreeWayGMM, as nobody answered {listing(empty)}, or {remedy}"
             return f"Do not trust this fit: {'; '.join(found.problems)}. Try {remedy}."
         if found.method == "laplace":
@@ -138,10 +172,14 @@ class MixtureFit(Fit):
         from arviz_stats import summary
 
         names = var_names or [
-            name for name in map(str, self.posterior) if "covariances" not in name and name != "cell_weights"
+            name for name in map(str, self.posterior) if "covariances" not in name and name not in _RAW
         ]
         draws = self.posterior if set(names) <= set(self.posterior) else self.full_posterior
-        if "means" in names and not has_declared(draws) and (empty := empty_variables(self.data)).any():
+        if (
+            "means" in names
+            and not has_declared(draws)
+            and (empty := empty_variables(self.observations)).any()
+        ):
             by_cell = empty.reshape(-1, self.data.n_items).T if self.model.three_way else empty
             draws = draws.assign(means=draws["means"] + np.where(by_cell, np.nan, 0.0))
         kind = "all" if self.settings.method == "nuts" else "stats"
@@ -150,12 +188,12 @@ class MixtureFit(Fit):
             options: dict[str, Any] = {"kind": kind, "ci_prob": ci_prob, "ci_kind": "eti", "round_to": "none"}
             return pd.concat(pd.DataFrame(summary(draws[[name]], **options)) for name in names)
 
-    def _scorer(self, codes: np.ndarray, design: np.ndarray, single: bool = False) -> PatternScorer:
+    def _scorer(self, data: OrdinalData, design: np.ndarray, single: bool = False) -> PatternScorer:
         return PatternScorer(
             self.mixtures,
             self._centre,
             full_engine(self.model, single),
-            codes,
+            data,
             design,
             self.cores,
             self.members,
@@ -163,5 +201,5 @@ class MixtureFit(Fit):
 
     def _evaluate(self, data: OrdinalData) -> tuple[np.ndarray, np.ndarray]:
         with single_threaded_blas():
-            scorer = self._scorer(data.codes, self.model.coding.design(data.other))
+            scorer = self._scorer(data, self.model.coding.design(data.other))
             return scorer.predict(prediction_draws(full_engine(self.model)))

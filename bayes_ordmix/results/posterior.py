@@ -23,10 +23,12 @@ def labelled_draws(model: Model, draws: FreeDraws, chains: int) -> xr.Dataset:
         [draws.orders[row][order] if row in draws.orders else order for row in range(len(draws))]
     )
     for name, (dims, values) in declared.items():
-        if "component" in dims:
-            places = orders.reshape(len(orders), *(-1 if dim == "component" else 1 for dim in dims))
-            declared[name] = dims, np.take_along_axis(values, places, 1 + dims.index("component"))
+        for way in {"component", "component_2"} & set(dims):
+            places = orders.reshape(len(orders), *(-1 if dim == way else 1 for dim in dims))
+            values = np.take_along_axis(values, places, 1 + dims.index(way))
+        declared[name] = dims, values
     labels = dict(draws.parameterization.coordinates)
+    labels.pop("component_2", None)
     names = np.asarray(labels.pop("component", np.arange(len(order))))[order]
     merged = _merged(as_dataset(declared, labels, chains), reported)
     return merged.assign_attrs(declared_components=", ".join(map(str, names)))

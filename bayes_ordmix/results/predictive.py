@@ -5,8 +5,9 @@ import xarray as xr
 
 from ..core.mixture import Mixture
 from ..core.model import Model
-from ..core.responses import draw_codes
+from ..core.responses import draw_answers
 from ..data import OrdinalData
+from ..data.kinds import measurements_of
 from ..errors import InputError
 from ..limits import MAX_STORED_VALUES
 from ..options import check_count
@@ -15,12 +16,15 @@ from ..scoring.persons import person_labels, person_rows
 _DEFAULT_DRAWS = 200
 
 
-def _responses(data: OrdinalData, codes: np.ndarray, lead: dict[str, np.ndarray]) -> xr.Dataset:
+def _responses(
+    data: OrdinalData, codes: np.ndarray, measured: np.ndarray, lead: dict[str, np.ndarray]
+) -> xr.Dataset:
     """Label codes (*lead, persons, variables) as the items' numeric values, NaN where missing."""
-    codes = codes.reshape(*codes.shape[:-1], data.n_occasions, data.n_items).swapaxes(-1, -2)
-    values = np.empty(codes.shape, np.float32)
-    for item, points in enumerate(data.category_values.values()):
-        values[..., item, :] = np.append(points, np.nan)[codes[..., item, :]]
+    values = np.empty(codes.shape, float if measured.size else np.float32)
+    for variable, points in enumerate(list(data.category_values.values()) * data.n_occasions):
+        values[..., variable] = np.append(points, np.nan)[codes[..., variable]]
+    values = np.where(np.isnan(measured), values, measured) if measured.size else values
+    values = values.reshape(*codes.shape[:-1], data.n_occasions, data.n_items).swapaxes(-1, -2)
     coords = {**lead, "person": person_labels(data, person_rows(data)), "item": data.items}
     if data.occasions is None:
         values = values[..., 0]
@@ -30,7 +34,7 @@ def _responses(data: OrdinalData, codes: np.ndarray, lead: dict[str, np.ndarray]
 
 
 def observed_data(data: OrdinalData) -> xr.Dataset:
-    return _responses(data, data.codes[person_rows(data)], {})
+    return _responses(data, data.codes[person_rows(data)], data.measurements[person_rows(data)], {})
 
 
 def predictive_draws(data: OrdinalData, draws: int | None) -> int:
@@ -46,14 +50,19 @@ def predictive_draws(data: OrdinalData, draws: int | None) -> int:
     return draws
 
 
-def simulated_codes(
+def simulated_answers(
     model: Model, mixtures: Mixture, draws: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Simulate every person under each of these draws, with the gaps and covariates that they have."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return every person's codes and measurements under each draw, with their gaps and covariates."""
     data, rows = model.data, person_rows(model.data)
-    like, design = data.codes[rows], model.coding.design(data.other)[rows]
-    return np.array([draw_codes(mixtures.at(draw, design), like, rng) for draw in draws])
+    like, spans, design = data.codes[rows], data.spans[rows], model.coding.design(data.other)[rows]
+    drawn = (draw_answers(mixtures.at(draw, design), like, spans, design, rng) for draw in draws)
+    scales = list(data._scales.values())
+    codes, measured = zip(*((codes, measurements_of(spans, scales)) for codes, spans in drawn), strict=True)
+    return np.array(codes), np.array(measured)
 
 
-def simulated_data(data: OrdinalData, codes: np.ndarray) -> xr.Dataset:
-    return _responses(data, codes[None], {"chain": np.arange(1), "draw": np.arange(len(codes))})
+def simulated_data(data: OrdinalData, codes: np.ndarray, measured: np.ndarray) -> xr.Dataset:
+    return _responses(
+        data, codes[None], measured[None], {"chain": np.arange(1), "draw": np.arange(len(codes))}
+    )

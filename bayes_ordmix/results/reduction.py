@@ -39,9 +39,12 @@ def loadings(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
 def group_scores(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
     _require_reduction(fit)
     summaries = summarise(stacked(fit, "scores"), ci_prob)
-    size, item_rank, occasion_rank = summaries.shape[:3]
+    item_rank, occasion_rank = summaries.shape[1:3]
     return labelled(
-        summaries, component=down(size, 2), item_factor=down(item_rank), occasion_factor=range(occasion_rank)
+        summaries,
+        component=fit.labels[:, None, None],
+        item_factor=down(item_rank),
+        occasion_factor=range(occasion_rank),
     )
 
 
@@ -56,7 +59,7 @@ def positions(fit: MixtureFit, data: OrdinalData) -> pd.DataFrame:
     axes = np.einsum("iq,ts->tiqs", items, occasions).reshape(means.shape[1], -1)
     weighted = np.linalg.solve(np.tensordot(fit.mean_mixture.weights, covariances, 1), axes)
     projection = np.linalg.solve(axes.T @ weighted, weighted.T).T
-    persons = Patterns.gather(data.codes, fit.model.coding.design(data.other), np.ones(len(data.codes)))
+    persons = Patterns.gather(data, fit.model.coding.design(data.other))
 
     def project(patterns: slice) -> np.ndarray:
         # Tweedie's formula: E[z | answers] is the mean plus the covariance times the slope in the mean.

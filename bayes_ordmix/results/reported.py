@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core.correlations import Dense, Factored, Kronecker, as_matrices, as_pairs
+from ..core.correlations import Correlations, Dense, Factored, Kronecker, as_matrices, as_pairs
+from ..core.markov import Markov, occasion_weights
 from ..core.membership import Cells, Logit
 from ..core.mixture import Mixture
 from ..core.model import Model
@@ -40,7 +41,7 @@ def reported_variables(
     elif structure.variances_only:
         variables["variances"] = labelled(draws.sds**2)
     else:
-        matrices = _covariances(draws.correlations.items, draws.sds, structure.n_variables)
+        matrices = _covariances(_of_items(draws.correlations), draws.sds, structure.n_variables)
         if model.three_way:
             matrices = matrices.reshape(cells + cells[2:]).transpose(0, 1, 3, 2, 5, 4)
         variables["covariances"] = (*by_variable, *(f"{dim}_2" for dim in by_variable[1:])), matrices
@@ -48,6 +49,8 @@ def reported_variables(
         variables |= factor_variables(
             draws.weights, _item_sds(draws.sds, structure), draws.correlations, structure, linalg
         )
+    if draws.tilts is not None:
+        variables["nominal_tilts"] = ("component", "nominal_item", "category"), draws.tilts
     if draws.style is not None:  # reversing everyone's style changes nothing, so high means extreme
         variables["response_style"] = ("style_effect",), draws.style * (1 - 2 * (draws.style[:, :1] < 0))
     if model.three_way and structure.item_rank:
@@ -57,15 +60,48 @@ def reported_variables(
     variables["thresholds"] = ("threshold",), draws.thresholds
     if isinstance(draws.membership, Cells):
         variables["cell_weights"] = ("component", "cell"), draws.membership.weights
-    elif draws.membership and isinstance(model.coding, CovariateCoding) and structure.n_components > 1:
-        intercepts, effects = (field[:, 1:] - field[:, :1] for field in draws.membership)
+    elif (
+        draws.membership
+        and isinstance(model.coding, CovariateCoding)
+        and model.coding.levels
+        and structure.n_components > 1
+    ):
+        intercepts, effects = (field[:, 1:] - field[:, :1] for field in draws.membership[:2])
         variables["covariate_intercepts"] = ("contrast",), intercepts
         variables["covariate_effects"] = ("contrast", "covariate"), effects / np.array(model.coding.scales)
+    if draws.trait is not None:  # reversing everyone's trait changes nothing
+        sides = (draws.trait * draws.trait[:1]).sum(axis=1, keepdims=True) * draws.trait[0].sum()
+        variables["trait_loadings"] = ("item",), draws.trait * (1 - 2 * (sides < 0))
+    return variables | (_moves(draws.membership, model) if isinstance(draws.membership, Markov) else {})
+
+
+def _moves(markov: Markov, model: Model) -> Variables:
+    """Return the population's shares and transitions, and the logits that give them."""
+    shares, square = occasion_weights(markov.flows, model.structure.n_waves - 1), ("component", "component_2")
+    variables: Variables = {
+        "occasion_weights": (("component", "occasion"), shares),
+        "transitions": ((*square, "step"), markov.flows / markov.flows.sum(axis=2, keepdims=True)),
+        "first_logits": (("component",), markov.intercepts),
+        "transition_logits": ((*square, "distinct_step"), markov.moves),
+    }
+    if isinstance(model.coding, CovariateCoding) and model.coding.levels:
+        variables["transition_effects"] = (
+            (*square, "covariate"),
+            markov.move_effects / np.array(model.coding.scales),
+        )
     return variables
 
 
+def _of_items(form: Correlations) -> Any:
+    return form if isinstance(form, Factored) else form.items
+
+
 def _covariances(pairs: Any, sds: Any, size: int) -> Any:
-    return as_matrices(pairs, size) * sds[..., None] * sds[..., None, :]
+    if isinstance(pairs, Factored):
+        matrices = pairs.loadings @ pairs.loadings.mT * (1 - np.eye(size)) + np.eye(size)
+    else:
+        matrices = as_matrices(pairs, size)
+    return matrices * sds[..., None] * sds[..., None, :]
 
 
 def _item_sds(sds: Any, structure: Structure) -> Any:
@@ -89,7 +125,7 @@ def _kronecker_factors(draws: Mixture, model: Model) -> Variables:
         variables = {
             "item_covariances": (
                 ("component", "item", "item_2"),
-                _covariances(pairs.items, item_sds, sizes[0]),
+                _covariances(_of_items(pairs), item_sds, sizes[0]),
             )
         }
     return variables | {"occasion_covariances": (("component", "occasion", "occasion_2"), occasions)}
@@ -104,11 +140,13 @@ def threshold_labels(items: list[str], data: OrdinalData) -> list[str]:
 def reported_labels(model: Model) -> dict[str, Any]:
     """Return the labels along the dimensions that are not simply numbered from zero."""
     data = model.data
-    items = data.items if model.three_way else data.variables
+    items = model.item_names
     return {
         **dict.fromkeys(("item", "item_2"), items),
         **dict.fromkeys(("occasion", "occasion_2"), data.occasions),
         **dict.fromkeys(("factor", "factor_2"), model.factor_names),
+        "nominal_item": [items[place] for place in model.structure.nominal],
+        "step": [f"{before}-{after}" for before, after in pairwise(data.occasions or [])],
         "style_effect": ["stretch", "shift"],
         "contrast": np.arange(1, model.n_components),
         "covariate": model.coding.columns,
@@ -169,7 +207,11 @@ def as_mixture(reported: xr.Dataset, model: Model, structure: Structure | None =
         structure.n_cuts, rows["weights"], flat(rows["means"]), sds, Dense(np.zeros((*lead, 0)))
     )
     mixture.thresholds = np.ascontiguousarray(rows["thresholds"])
-    mixture.style = rows.get("response_style")
+    mixture.style, mixture.tilts, mixture.kinds = (
+        rows.get("response_style"),
+        rows.get("nominal_tilts"),
+        structure.kinds,
+    )
     if structure.n_factors:
         occasions = as_pairs(matrices["occasion_"]) if structure.kronecker else np.zeros((*lead, 0))
         mixture.correlations = as_factored(rows, _item_sds(sds, structure), occasions)
@@ -183,5 +225,13 @@ def as_mixture(reported: xr.Dataset, model: Model, structure: Structure | None =
         intercepts, effects = rows["covariate_intercepts"], rows["covariate_effects"] * model.coding.scales
         mixture.membership = Logit(
             np.pad(intercepts, ((0, 0), (1, 0))), np.pad(effects, ((0, 0), (1, 0), (0, 0)))
+        )
+    mixture.trait = rows.get("trait_loadings")
+    if "transition_logits" in rows:
+        scales, square = np.array(getattr(model.coding, "scales", [])), (*lead, lead[1], 0)
+        effects = mixture.membership[1] if mixture.membership else np.zeros((*lead, len(scales)))  # type: ignore[misc]
+        move_effects = rows.get("transition_effects", np.zeros(square)) * scales
+        mixture.membership = Markov(
+            rows["first_logits"], effects, rows["transition_logits"], move_effects, np.zeros(square)
         )
     return mixture

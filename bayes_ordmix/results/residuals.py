@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ..core.patterns import row_frequencies
+from ..core.standard import Standard
 from ..data import OrdinalData
 from ..data.description import empty_variables
+from ..data.design import row_frequencies
 from ..engines.pairwise import cross_table
-from ..engines.standard import Standard
 from .intervals import labelled, summarise
 from .mixture_fit import MixtureFit
 from .subsample import subsample
@@ -23,10 +23,10 @@ def _weights(data: OrdinalData) -> tuple[np.ndarray, np.ndarray]:
 
 
 def item_checks(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
-    (frequencies, squares), shares = _weights(fit.data), stacked(fit, "weights")
+    (frequencies, squares), shares = _weights(fit.observations), stacked(fit, "weights")
     rng, observed, predicted = np.random.default_rng(0), [], []
     for codes, by_class in zip(
-        np.ascontiguousarray(fit.data.codes.T), category_probabilities(fit), strict=True
+        np.ascontiguousarray(fit.observations.codes.T), category_probabilities(fit), strict=True
     ):
         totals = np.bincount(codes + 1, frequencies, by_class.shape[2] + 1)[1:]
         answered = totals.sum() or np.nan
@@ -36,7 +36,7 @@ def item_checks(fit: MixtureFit, ci_prob: float) -> pd.DataFrame:
         summary[:, 0] = expected.mean(axis=0)
         observed.append(totals / answered)
         predicted.append(summary)
-    table = labelled(np.concatenate(predicted), **category_levels(fit.data))
+    table = labelled(np.concatenate(predicted), **category_levels(fit.observations))
     table.insert(0, "observed", np.concatenate(observed))
     return table
 
@@ -51,8 +51,8 @@ def _correlation(shares: np.ndarray) -> float:
 
 
 def bivariate_residuals(fit: MixtureFit) -> pd.DataFrame:
-    data = subsample(fit.data, MOST_PAIR_PERSONS)[1]
-    (frequencies, squares), empty = _weights(data), empty_variables(fit.data)
+    data = subsample(fit.observations, MOST_PAIR_PERSONS)[1]
+    (frequencies, squares), empty = _weights(data), empty_variables(fit.observations)
     sizes = np.tile(data.n_categories, data.n_occasions).tolist()
     shifted = np.ascontiguousarray(data.codes.T, dtype=np.intp) + 1  # 0 is missing
     at = Standard.of(fit.mean_mixture)

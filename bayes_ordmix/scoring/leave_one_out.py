@@ -89,7 +89,7 @@ class LeaveOneOut:
     def _scorer(self, draws: FreeDraws, chosen: np.ndarray, cores: int | None) -> PatternScorer:
         """Return a scorer of some groups; its `pattern_of_row` has an entry for each of them."""
         return PatternScorer(
-            draws, draws.centre(), self._engine, self.groups.data.codes[chosen], self._design[chosen], cores
+            draws, draws.centre(), self._engine, self.groups.data.take(chosen), self._design[chosen], cores
         )
 
     @cached_property

@@ -9,6 +9,7 @@ from ..core.engine import Engine
 from ..core.mixture import Mixture
 from ..core.model import Model
 from ..core.patterns import Patterns
+from ..data import OrdinalData
 from ..engines import choose_engine
 from ..parallel import thread_map
 
@@ -33,14 +34,14 @@ class PatternScorer:
         draws: Draws,
         centre: Draws,
         engine: Engine,
-        codes: np.ndarray,
+        data: OrdinalData,
         design: np.ndarray,
         cores: int | None,
         members: np.ndarray | None = None,
     ) -> None:
         self.draws, self.cores = draws, cores
         self._members = None if members is None or len(members) == members.shape[1] else members
-        self.patterns = Patterns.gather(codes, design, np.ones(len(codes)))
+        self.patterns = Patterns.gather(data, design)
         self._engine, typical = engine.on(self.patterns), centre.at(0, self.patterns.covariates)
         if engine.approximate:
             correction = self._engine.correction(typical, cores)
@@ -53,7 +54,11 @@ class PatternScorer:
         return self._merged(*self._engine.classify(mixture))
 
     def _merged(self, scores: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return scores, probabilities if self._members is None else probabilities @ self._members
+        if self._members is not None:
+            probabilities = (probabilities.reshape(-1, len(self._members)) @ self._members).reshape(
+                len(scores), -1
+            )
+        return scores, probabilities
 
     def _classify_draws(self, draws: Iterable[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         return (self.classify(self.draws.at(draw, self.patterns.covariates)) for draw in draws)

@@ -38,6 +38,8 @@ class Candidate(NamedTuple):
     response_style: bool = False
     item_rank: int | None = None
     occasion_rank: int | None = None
+    stationary: bool = False
+    stable_trait: bool = False
 
     @property
     def kind(self) -> str:
@@ -59,6 +61,8 @@ class Space:
         The numbers of items and occasions.
     binary : bool
         Whether every item is, so that none shows a variance.
+    stationaries, traits : tuple of bool
+        The settings to try where persons move between classes. `candidates` takes the first of each.
     """
 
     sizes: list[int]
@@ -70,6 +74,8 @@ class Space:
     item_ranks: list[int] | None = None
     occasion_ranks: list[int] | None = None
     intercept: bool = True
+    stationaries: tuple[bool, ...] = (False,)
+    traits: tuple[bool, ...] = (False,)
 
     def allows(self, n_components: int) -> bool:
         return n_components in self.sizes or (self.open_ended and 1 <= n_components <= MAX_COMPONENTS)
@@ -84,7 +90,8 @@ class Space:
             family = family._replace(correlations="equal")
         n_free_means = n_components - self.intercept
         if self.shape[1] == 1 or n_free_means == 0:
-            return [Candidate(n_components, family, style)]
+            stationary = self.stationaries[0] and (n_components > 1 or len(self.stationaries) == 1)
+            return [Candidate(n_components, family, style, None, None, stationary, self.traits[0])]
         most = MOST_RANK if all_ranks else FIRST_RANK
         ranks = list(
             product(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.model import Model
-from ..core.patterns import weighting_effect
+from ..data.design import weighting_effect
 from ..errors import InputError, ModelTooLargeError, NotIdentifiedError
 from ..inference.location import Location
 from ..inference.modes import Mode
@@ -16,15 +16,16 @@ from ..parallel import thread_map
 from ..progress import Progress
 from ..scoring.elpd import standard_error, total
 from ..scoring.leave_one_out import scoring_groups
-from .candidates import UNCORRELATED, Candidate
+from .candidates import UNCORRELATED, Candidate, Family
 from .location import locate_model, sketch_model
 from .rule import Entry, Rule, independent_score
 from .screening import Screened, screen
 
 _STARTS = {True: 8, False: 3}  # random ones, of a size that is new; by whether the candidate is hopeful
 _COLUMNS = (
-    *("kind", "n_groups", "likelihood", "n_parameters", "elpd", "elpd_diff", "dse", "waic", "bic", "entropy"),
-    *("smallest_class", "starts_at_best", "n_starts", "status", "best_of_kind", "chosen"),
+    *("kind", "n_groups", "likelihood", "n_parameters", "elpd", "elpd_diff", "dse", "waic", "log_likelihood"),
+    *("aic", "bic", "adjusted_bic", "entropy", "smallest_class", "class_sizes", "assignment"),
+    *("persons_per_parameter", "starts_at_best", "n_starts", "status", "best_of_kind", "chosen"),
 )
 
 
@@ -170,8 +171,8 @@ class Contest:
         """Return the latent class model, the factor model and the factor mixture of highest merit."""
         return list({each.kind: each for each in self.ranked()[::-1]}.values())
 
-    def table(self, chosen: Candidate, three_way: bool) -> pd.DataFrame:
-        """Return a row per candidate, in order of size. The choice stands for its kind."""
+    def table(self, chosen: Candidate, keys: tuple[str, ...]) -> pd.DataFrame:
+        """Return a row per candidate, in order of size; `keys` are the model's own further options."""
         scored, data = self.scored, self._groups.data
         pointwise = np.array([found.pointwise for found in scored.values()])
         gaps = pointwise - pointwise[np.argmax(total(data, pointwise))]
@@ -192,10 +193,6 @@ class Contest:
             | {"kind": each.kind, "best_of_kind": each in best, "chosen": each == chosen}
             for each in sorted(self.results, key=lambda each: each.n_components)
         ]
-        keys = (
-            "n_components",
-            *chosen.family._fields,
-            "response_style",
-            *("item_rank", "occasion_rank") * three_way,
+        return pd.DataFrame(
+            entries, columns=["n_components", *Family._fields, "response_style", *keys, *_COLUMNS]
         )
-        return pd.DataFrame(entries, columns=[*keys, *_COLUMNS])

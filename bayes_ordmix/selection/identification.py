@@ -18,7 +18,7 @@ _NULL = 1e-9  # relative size of a singular value that counts as zero
 
 def count_cells(structure: Structure, likelihood: str) -> int:
     """Return the number of free probabilities that the likelihood sees."""
-    cuts = [int(c) - 1 for c in structure.n_categories] * structure.n_occasions
+    cuts = [int(c) - 1 for c in structure.n_categories] * structure.n_occasions * structure.n_waves
     if likelihood == "full":
         return prod(c + 1 for c in cuts) - 1
     return sum(cuts) + (sum(cuts) ** 2 - sum(c * c for c in cuts)) // 2
@@ -31,12 +31,12 @@ def why_unidentified(structure: Structure, likelihood: str) -> str | None:
     source = "the response patterns" if likelihood == "full" else "the pairs of items"
     if likelihood == "pairwise" and structure.n_variables < 2:
         return "the pairwise likelihood needs at least two items"
-    if n_parameters > n_cells:
+    if n_parameters > n_cells and not structure.continuous:
         return f"it has {n_parameters} parameters, and {source} have only {n_cells} free probabilities"
     if structure.n_factors and not _has_identified_loadings(structure):
         return f"the correlations of {structure.n_items} items do not determine the loadings of these factors"
-    plain = structure.n_components == 1 and not structure.styled
-    if plain or (likelihood == "full" and n_cells > 50 * n_parameters):
+    plain = structure.n_components == 1 and not (structure.styled or structure.traited)
+    if plain or structure.continuous or (likelihood == "full" and n_cells > 50 * n_parameters):
         return None
     if n_parameters <= _MOST_FOR_RANK:
         rank = max(_information_rank(structure, likelihood, seed) for seed in range(2))
@@ -53,6 +53,7 @@ def _has_identified_loadings(structure: Structure) -> bool:
     """By Ledermann's bound or, for named scales, by the rank of the correlations' Jacobian."""
     n_items, n_factors = structure.n_items, structure.n_factors
     if not structure.scales:
+        n_items -= len(structure.nominal)
         return n_factors < n_items and (n_items - n_factors) ** 2 >= n_items + n_factors
     alone = Structure(
         (2,) * n_items, 1, 1, "equal", "equal", n_items, 1, n_factors=n_factors, scales=structure.scales
@@ -79,6 +80,8 @@ def _information_rank(structure: Structure, likelihood: str, seed: int) -> int:
         factor_loadings=0.5,
         factor_deviations=0.15,
         style=0.2,
+        nominal=0.7,
+        transitions=0.8,
     )
     parameters = assemble(structure, priors)
     free = parameters.draw_prior(rng)
@@ -86,7 +89,7 @@ def _information_rank(structure: Structure, likelihood: str, seed: int) -> int:
         [np.r_[-0.8, np.full(c - 2, np.log(1.8 / (c - 1)))] for c in structure.n_categories]
     )
     free[-len(probits) :] = probits + rng.normal(0, 0.2, len(probits))
-    sizes = np.tile(structure.n_categories, structure.n_occasions)
+    sizes = np.tile(structure.n_categories, structure.n_occasions * structure.n_waves)
     codes = np.unique(rng.integers(sizes, size=(4 * len(free) + 200, len(sizes))), axis=0).astype(np.int8)
     patterns = Patterns(codes, NO_COVARIATES, np.ones(len(codes)), np.zeros(0, int))
     engine = choose_engine(likelihood, patterns, structure).with_effort(12, single=False)

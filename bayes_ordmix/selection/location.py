@@ -79,11 +79,15 @@ def _uncorrelated_mode(model: Model, rng: np.random.Generator, cores: int | None
 def reason_for_full(model: Model) -> str | None:
     """Say why "auto" takes the full likelihood without trying the pairwise one, if it does."""
     patterns, structure = model.patterns, model.structure
+    if structure.n_waves > 1:
+        return "a forward-backward pass gives it for the whole panel"
     full, pairwise = (choose_engine(name, patterns, structure).seconds for name in ("full", "pairwise"))
-    if full < max(_AFFORDABLE_SECONDS, 3 * pairwise):
+    if structure.continuous or full < max(_AFFORDABLE_SECONDS, 3 * pairwise):
         return "it is affordable here, and more precise than the pairwise likelihood"
     if patterns.frequencies @ (patterns.codes < 0).mean(axis=1) > _LITTLE_MISSING * patterns.n_persons:
         return "many answers are missing, and only the full likelihood allows that to depend on other answers"
+    if model.coding.note:
+        return "only the full likelihood allows gaps in covariates to depend on the answers"
     if structure.styled:
         return "pairs of items say little about a response style"
     if not model.three_way and model.n_components > 1 and structure.correlations == "varying":

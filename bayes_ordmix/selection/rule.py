@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from ..data import OrdinalData
+from ..data.scale import CONTINUOUS
 from ..scoring.elpd import standard_error
 from ..scoring.persons import survey_weights
 from .candidates import Candidate
@@ -31,10 +32,16 @@ class Entry(NamedTuple):
 
 
 def independent_score(data: OrdinalData) -> float:
-    """Return the log-likelihood of the answers' margins."""
-    masses = data.counts * survey_weights(data)
-    tables = [np.bincount(codes + 1, masses)[1:] for codes in data.codes.T]
-    return float(sum(xlogy(table, table / max(table.sum(), 1e-300)).sum() for table in tables))
+    """Return the log-likelihood of the answers' margins, which for measurements are normal."""
+    masses, score, kinds = data.counts * survey_weights(data), 0.0, list(data.kinds.values())
+    for variable, codes in enumerate(data.codes.T):
+        table = np.bincount(codes + 1, masses)[1:]
+        if kinds[variable % len(kinds)] == CONTINUOUS and table.sum():
+            variance = np.cov(data.measurements[codes >= 0, variable], aweights=masses[codes >= 0], ddof=0)
+            score -= 0.5 * table.sum() * np.log(2 * np.pi * np.e * variance + 1e-300)
+        else:
+            score += xlogy(table, table / max(table.sum(), 1e-300)).sum()
+    return float(score)
 
 
 class Rule:
@@ -68,7 +75,9 @@ class Rule:
         weak = np.interp(entry.strengths, (_WEAK, _STRONG), (1, 0)).sum() if entry.strengths else factors
         fixed += _FIRST_FACTOR * (factors > 0) + _WEAK_FACTOR * weak
         return (
-            entry.elpd - self.design_effect * fixed - self._per_dimension * (candidate.n_components + factors)
+            entry.elpd
+            - self.design_effect * fixed
+            - self._per_dimension * (candidate.n_components + factors + candidate.stable_trait)
         )
 
     @cached_property

@@ -8,14 +8,14 @@ import numpy as np
 from ..core.correlations import Factored
 from ..core.mixture import Mixture
 from ..core.model import Model
-from ..core.patterns import weighting_effect
 from ..core.problems import Problem
+from ..data.design import weighting_effect
 from ..inference.curvature import information_whitening
 from ..inference.location import Location
 from ..inference.modes import Mode
 from ..inference.normality import is_nearly_normal
 from ..results.grouping import Geometry
-from ..results.tables import relative_entropy
+from ..results.tables import assignment_probabilities, relative_entropy
 from ..scoring.elpd import total
 from ..scoring.leave_one_out import Budget, LeaveOneOut
 from ..scoring.persons import Groups, survey_weights
@@ -110,6 +110,8 @@ def screen(
     at_mode, probabilities = scores.at_mode, scores.probabilities
     centre = location.draws(np.zeros((1, len(mode.free)))).mixtures(model.patterns)
     frequencies = data.counts * survey_weights(data) * (data.codes.max(axis=1) >= 0)
+    probabilities = probabilities.reshape(-1, model.n_components)
+    frequencies = frequencies.repeat(model.structure.n_waves)
     effect = weighting_effect(model.data)
     if location.stretch and mode.target.engine.composite:  # Gao & Song (2010)
         dimension, fitted = (
@@ -118,15 +120,23 @@ def screen(
         )
     else:  # with a design, after Lumley & Scott (2015)
         dimension, fitted = model.n_parameters * location.cluster_effect, total(data, at_mode)
+    sizes, n_effective = frequencies @ probabilities / frequencies.sum(), model.patterns.n_persons
+    order = np.argsort(-sizes, kind="stable")
     entries = {
         "n_groups": Geometry(centre).groups().max() + 1,
         "likelihood": mode.target.engine.name,
         "n_parameters": model.n_parameters,
         "elpd": total(data, scores.loo),
         "waic": total(data, scores.waic),
-        "bic": np.log(model.patterns.n_persons) * effect * dimension - 2 * fitted,
+        "log_likelihood": total(data, at_mode),
+        "aic": 2 * effect * dimension - 2 * fitted,
+        "bic": np.log(n_effective) * effect * dimension - 2 * fitted,
+        "adjusted_bic": np.log((n_effective + 2) / 24) * effect * dimension - 2 * fitted,
         "entropy": relative_entropy(probabilities, frequencies),
-        "smallest_class": (frequencies @ probabilities).min() / frequencies.sum(),
+        "smallest_class": sizes.min(),
+        "class_sizes": _listed(sizes[order]),
+        "assignment": _listed(assignment_probabilities(probabilities, frequencies).diagonal()[order]),
+        "persons_per_parameter": n_effective / model.n_parameters,
         "starts_at_best": location.search.n_at_best,
         "n_starts": location.search.n_starts,
     }
@@ -135,6 +145,10 @@ def screen(
     return Screened(
         model, location, scores.loo, entries, problems, scores.by_folds, stretch, _strengths(centre)
     )
+
+
+def _listed(shares: np.ndarray) -> str:
+    return " ".join(f"{share:.2f}" for share in shares)
 
 
 def _strengths(centre: Mixture) -> tuple[float, ...]:

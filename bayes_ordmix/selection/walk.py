@@ -1,6 +1,7 @@
 """The order in which candidates are tried: a few chains, and then steps from the leader while they pay."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, count
 
 import numpy as np
@@ -29,6 +30,11 @@ class Walk:
         if len(self.space.styles) > 1 and self.contest.scored:
             self.contest.run(each._replace(response_style=True) for each in self.contest.best_of_each_kind())
             if style := self.contest.leader().response_style:
+                self._open(style, first=False)
+        if len(self.space.traits) > 1 and self.contest.scored:
+            self.contest.run(each._replace(stable_trait=True) for each in self.contest.best_of_each_kind())
+            if self.contest.leader().stable_trait:
+                self.space = replace(self.space, traits=(True, False))
                 self._open(style, first=False)
         if self.space.families is None:
             self._chain(self._sizes(Family.of_factors(1), style, least=2), patience=2, racing=True)
@@ -93,7 +99,8 @@ class Walk:
                 return
 
     def _steps(self, start: Candidate) -> Iterator[list[Candidate]]:
-        space, size, family, style = self.space, start.n_components, start.family, start.response_style
+        size, family, style = start.n_components, start.family, start.response_style
+        space = replace(self.space, stationaries=(start.stationary, False), traits=(start.stable_trait,))
 
         def at(sizes: Iterable[int], *families: Family) -> list[Candidate]:
             allowed = [each for each in sizes if space.allows(each) or (each == 1 and self._rivals)]
@@ -118,13 +125,15 @@ class Walk:
                     [size], family._replace(correlations="varying"), Family("equal", "equal", family.factors)
                 )
             yield at([size], family._replace(variances="varying"), family._replace(variances="equal"))
-            yield from self._free_steps(start)
+            yield from self._free_steps(start, space)
         yield [start._replace(response_style=other) for other in space.styles]
+        yield [start._replace(stable_trait=other) for other in self.space.traits]
+        yield [start._replace(stationary=other) for other in self.space.stationaries if size > 1]
         yield space.candidates(size, family, style, all_ranks=True)
 
-    def _free_steps(self, start: Candidate) -> Iterator[list[Candidate]]:
+    def _free_steps(self, start: Candidate, space: Space) -> Iterator[list[Candidate]]:
         """Free correlations, for one class; for several where they have paid, or where classes may differ."""
-        space, style, pairs = self.space, start.response_style, count_pairs(self.space.shape[0])
+        style, pairs = start.response_style, count_pairs(space.shape[0])
         room = self.contest.n_persons * space.shape[1] / max(pairs * _PERSONS_PER_CORRELATION, 1)
         size = start.n_components
         if room >= 1 and self._rivals:

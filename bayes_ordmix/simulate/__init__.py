@@ -5,6 +5,7 @@ from bayes_ordmix.simulate.geometry import appendix_c_mixture, equal_kl_mixture
 from bayes_ordmix.simulate.mixture import Mixture
 from bayes_ordmix.simulate.simulation import Simulation
 from bayes_ordmix.simulate.three_way import three_way_mixture
+from bayes_ordmix.simulate.transitions import transition_panel
 from bayes_ordmix.simulate.two_way import from_mixture, ordinal_mixture
 
 __all__ = [
@@ -17,4 +18,5 @@ __all__ = [
     "match_components",
     "ordinal_mixture",
     "three_way_mixture",
+    "transition_panel",
 ]

@@ -30,6 +30,8 @@ class Simulation:
         The categories' labels on the scale of ``truth``, for two-way ordinal data.
     styles : ndarray, or None
         Each person's response style, a standard normal value; high ones give extreme answers.
+    transitions : ndarray, (step, component, component), or None
+        From the row's class to the column's. `classes` then has a column for each occasion.
     """
 
     table: pd.DataFrame
@@ -37,6 +39,7 @@ class Simulation:
     truth: Mixture
     midpoints: np.ndarray | None = None
     styles: np.ndarray | None = None
+    transitions: np.ndarray | None = None
 
     def __repr__(self) -> str:
         persons, variables = self.table.shape
@@ -71,6 +74,8 @@ class Simulation:
 
     def class_probabilities(self) -> np.ndarray:
         """Each person's class probabilities under `truth`: with normal traits and no style, the ceiling."""
+        if self.transitions is not None:
+            raise InputError("These persons change class. Compare a fit's predictions with .classes.")
         continuous = self.truth.thresholds is None
         return self.truth.class_probabilities(self.table.to_numpy() if continuous else self.data.codes)
 

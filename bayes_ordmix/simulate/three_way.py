@@ -90,7 +90,7 @@ def three_way_mixture(
     loadings = _loadings(n_items, item_rank, design), _loadings(n_occasions, occasion_rank, design)
     means = _tucker_means(*loadings, shares, covariances, separation, intercept, design)
     mixture = Mixture(shares, means, covariances, None, *loadings)
-    thresholds = _thresholds(mixture, n_categories, design)
+    thresholds = spread_thresholds(mixture, n_categories, design)
 
     rng = np.random.default_rng(random_seed)
     classes, latent = draw_persons(mixture, n_persons, True, rng)
@@ -98,7 +98,15 @@ def three_way_mixture(
     if response_style:
         styles = rng.standard_normal(n_persons)
         latent = as_styled(latent, truth, classes, response_style * styles, np.zeros(n_persons))
-    answers = cut(latent, thresholds)
+    table = panel_table(cut(latent, thresholds), n_occasions, missing, dropout, rng)
+    return Simulation(table, classes, truth, styles=styles)
+
+
+def panel_table(
+    answers: np.ndarray, n_occasions: int, missing: float, dropout: float, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Blank some of the answers (person, variable), and give them (item, occasion) columns."""
+    n_persons, n_items = len(answers), answers.shape[1] // n_occasions
     skip_at_random(answers, missing, rng)
     panel = answers.reshape(n_persons, n_occasions, n_items)
     if dropout:
@@ -106,8 +114,7 @@ def three_way_mixture(
     columns = pd.MultiIndex.from_product(
         [item_names(n_items), range(1, n_occasions + 1)], names=["item", "occasion"]
     )
-    table = answer_table(panel.swapaxes(1, 2).reshape(n_persons, -1), columns)
-    return Simulation(table, classes, truth, styles=styles)
+    return answer_table(panel.swapaxes(1, 2).reshape(n_persons, -1), columns)
 
 
 def _covariance(n_items: int, n_occasions: int, own_variances: bool, rng: np.random.Generator) -> np.ndarray:
@@ -157,7 +164,7 @@ def _tucker_means(
     return means + intercept * rng.normal(0, 0.25, means.shape[1:])
 
 
-def _thresholds(mixture: Mixture, n_categories: int, rng: np.random.Generator) -> np.ndarray:
+def spread_thresholds(mixture: Mixture, n_categories: int, rng: np.random.Generator) -> np.ndarray:
     """Thresholds that use every category, with the middle ones a little fuller and items a little apart."""
     centre, deviation = mixture.item_moments()
     probits = 1.2 * ndtri(np.arange(1, n_categories) / n_categories)

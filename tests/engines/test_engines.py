@@ -10,10 +10,10 @@ from scipy import special, stats
 from bayes_ordmix.core.correlations import Dense
 from bayes_ordmix.core.mixture import Mixture
 from bayes_ordmix.core.patterns import NO_COVARIATES, Patterns
+from bayes_ordmix.core.standard import Standard
 from bayes_ordmix.core.structure import Structure
 from bayes_ordmix.engines import choose_engine
 from bayes_ordmix.engines.boxes import box_log_probabilities
-from bayes_ordmix.engines.standard import Standard
 from bayes_ordmix.kernels.normal import FAR
 
 CUTS = np.array([[-FAR, -4.6, -1.1, 0.2, 0.25, 2.4, FAR], [-FAR, -2.0, -0.3, 0.9, 3.1, 5.0, FAR]])

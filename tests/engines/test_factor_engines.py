@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from bayes_ordmix.core.correlations import Factored
 from bayes_ordmix.core.mixture import Mixture
-from bayes_ordmix.core.patterns import Patterns
+from bayes_ordmix.core.patterns import NO_COVARIATES, Patterns
 from bayes_ordmix.core.structure import Structure
 from bayes_ordmix.engines import choose_engine
 
@@ -23,8 +23,8 @@ def problem(seed, n_factors, n_items, style):
     means, sds = rng.normal(0, 0.4, (2, n_items)), rng.uniform(0.8, 1.2, (2, n_items))
     form, weights = Factored(loadings, np.zeros((2, 0)), np.zeros(0)), np.array([0.7, 0.3])
     fields = weights, means, sds, form, np.tile(CUTS, n_items), None, np.log(weights)[None], style
-    patterns = Patterns.gather(
-        rng.integers(-1, 4, (12, n_items)).astype(np.int8), np.zeros((12, 0)), np.ones(12)
+    patterns = Patterns(
+        rng.integers(-1, 4, (12, n_items)).astype(np.int8), NO_COVARIATES, np.ones(12), np.zeros(0)
     )
     structure = Structure(
         (4,) * n_items, 1, 2, "varying", "varying", n_items, 1, n_factors=n_factors, styled=style is not None

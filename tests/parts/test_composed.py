@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bayes_ordmix.core.patterns import Patterns
+from bayes_ordmix.core.standard import Standard
 from bayes_ordmix.core.structure import CORRELATIONS, VARIANCES, Structure
 from bayes_ordmix.core.target import Target
 from bayes_ordmix.engines import choose_engine
-from bayes_ordmix.engines.standard import Standard
 from bayes_ordmix.parts.assembly import assemble, count_parameters
 from bayes_ordmix.parts.priors import Priors
 

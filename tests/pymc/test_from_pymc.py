@@ -210,6 +210,16 @@ def test_the_papers_models_beat_the_baseline(script, capsys):
     assert capsys.readouterr().out.splitlines()[-1].startswith("EM + BIC")
 
 
+def test_the_transition_script_recovers_its_moves_and_saves(capsys, tmp_path):
+    script = runpy.run_path(str(MODELS / "transition_gmm.py"))
+    fit = script["main"](method="laplace", starts=2, draws=50, progressbar=False)["latent transitions"]
+    assert capsys.readouterr().out.splitlines()[-1].startswith("EM + BIC")
+    np.testing.assert_allclose(fit.transitions()["mean"][:4], [0.7, 0.3, 0.3, 0.7], atol=0.1)
+    np.testing.assert_allclose(fit.posterior["moves"], fit.posterior["transitions"].isel(step=0))
+    fit.save(tmp_path / "fit.nc")
+    assert bo.load(tmp_path / "fit.nc").paths().equals(fit.paths())
+
+
 def test_models_that_cannot_be_taken_say_why():
     data = answers(200)
 

@@ -29,12 +29,28 @@ def two_way(survey=False, covariates=False, n_components=2, persons=1500, **opti
     table["item1"] = table["item1"].clip(2, 3)  # a binary item among the others
     data = bo.OrdinalData(table, weights=rng.uniform(0.5, 2, len(table)) if survey else None)
     age = pd.DataFrame({"age": rng.normal(40, 9, len(table))}) if covariates else None
-    return bo.LatentGMM(data, n_components, covariates=age, **options)
+    return bo.LatentGMM(data, n_components, covariates=age, **{"response_style": False} | options)
 
 
 def three_way(n_components=2, **options):
     data = bo.simulate.three_way_mixture(600, 3, 2, 4, 2, 1, 1, weights=[0.3, 0.7], random_seed=1).data
-    return bo.ThreeWayGMM(data, n_components, **options)
+    return bo.ThreeWayGMM(data, n_components, response_style=False, **options)
+
+
+def moving(**options):
+    table = bo.simulate.transition_panel(300, 4, 3, 3, 2, stable_trait=0.7, random_seed=1).long_table()
+    table["x"] = np.random.default_rng(0).normal(size=len(table))
+    return bo.TransitionGMM(
+        bo.OrdinalData(table, list(table)[2:6], id="id", occasion="occasion"), 2, **options
+    )
+
+
+def mixed(**options):
+    table = bo.simulate.ordinal_mixture(300, 4, None, 2, 8, weights=[0.3, 0.7], random_seed=1).table
+    table[["item3", "item4"]] = np.digitize(table[["item3", "item4"]], [0.2, 0.8])
+    table["x"] = np.where(np.arange(300) % 9, np.random.default_rng(0).normal(size=300), np.nan)
+    data = bo.OrdinalData(table, ["item3"], continuous=["item1", "item2"], nominal=["item4"])
+    return bo.LatentGMM(data, 2, **options)
 
 
 def located(model):
@@ -45,12 +61,14 @@ def located(model):
     ("make", "options"),
     [
         (two_way, {"correlations": "zero", "variances": "equal", "likelihood": "pairwise"}),
-        (two_way, {"survey": True, "covariates": True}),
+        (two_way, {"survey": True, "covariates": True, "correlations": "varying"}),
         (two_way, {"n_components": 1, "covariates": True}),
         (two_way, {"factors": 1, "response_style": True}),
-        (three_way, {"item_rank": 1, "occasion_rank": 1, "likelihood": "pairwise"}),
+        (three_way, {"item_rank": 1, "occasion_rank": 1, "likelihood": "pairwise", "correlations": "varying"}),
         (three_way, {"item_rank": 2, "occasion_rank": 1, "intercept": False, "correlations": "equal"}),
         (three_way, {"n_components": 1, "correlations": "zero"}),
+        (moving, {"stable_trait": True, "covariates": ["x"], "response_style": False}),
+        (mixed, {"correlations": "equal", "response_style": False, "covariates": ["x"]}),
     ],
 )
 def test_graph_is_the_calibrated_target_and_reports_as_a_fit_does(interpreted, make, options):
