@@ -3,7 +3,7 @@
 from typing import Self
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.progress import Progress as RichProgress
 
 
@@ -11,7 +11,14 @@ class Progress:
     """A bar on standard error that is cleared at the end; silent unless `shown`. Safe across threads."""
 
     def __init__(self, shown: bool) -> None:
-        columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+        columns = (
+            TextColumn("{task.description}"),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TimeRemainingColumn(compact=True),
+            TextColumn("left"),
+        )
         self._bar = RichProgress(*columns, console=Console(stderr=True), transient=True) if shown else None
         if self._bar:
             self._task = self._bar.add_task("Starting", total=None)

@@ -15,7 +15,16 @@ import bayes_ordmix as bo
 SCIENCE = ["strongly disagree", "disagree", "agree", "strongly agree"]
 PHQ9 = {"items": [f"DPQ0{n}0" for n in range(1, 10)], "missing": [7, 9]}
 NHANES_DESIGN = {"weights": "WTMEC2YR", "cluster": "SDMVPSU", "strata": "SDMVSTRA"}
-BYAR_MEASURES = ["age", "weight", "sbp", "dbp", "haemoglobin", "sqrt_tumour_size", "stage_grade_index", "log_acid_phosphatase"]
+BYAR_MEASURES = [
+    "age",
+    "weight",
+    "sbp",
+    "dbp",
+    "haemoglobin",
+    "sqrt_tumour_size",
+    "stage_grade_index",
+    "log_acid_phosphatase",
+]
 TWO_WAY = {  # name: file, options; `items` may be a pattern
     "phq9": ("nhanes_phq9_2017.csv", PHQ9),
     "phq9_survey": ("nhanes_phq9_2017.csv", PHQ9 | NHANES_DESIGN),

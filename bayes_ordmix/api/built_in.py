@@ -70,6 +70,7 @@ class BuiltInModel(BayesianModel):
         priors: Priors | Mapping[str, float] | None,
     ) -> None:
         check_choice("likelihood", likelihood, LIKELIHOODS)
+        space = replace(space, measured=bool(data.measurements.size))
         self.likelihood, self.priors, self._space, self._scales = likelihood, Priors.of(priors), space, scales
         table = self._covariate_table(data, covariates)
         self.coding, self._n_answered = self._coding.learn(table, data), row_frequencies(data).sum()

@@ -19,14 +19,14 @@ from ..inference.location import Location
 from ..inference.modes import climb
 from ..inference.multistart import search
 from ..inference.normality import is_nearly_normal
-from ..inference.sampling import DEFAULT_TUNE, PATIENCE_SECONDS, Nuts, Run, laplace, nuts_seconds
+from ..inference.sampling import DEFAULT_TUNE, Nuts, Run, laplace, nuts_seconds
 from ..parallel import single_threaded_blas
 from ..progress import Progress
 from ..results.posterior import labelled_draws
 from ..selection.location import locate_model
 
 LAPLACE_DRAWS = 250  # per chain
-_HOURS = 7200.0  # nominal seconds
+_SLOW, _TOO_SLOW = 100.0, 1800.0  # nominal seconds of NUTS
 _OUT_OF_REACH = (
     "NUTS would be very slow on a problem of this size, so the draws come from the Laplace approximation, "
     "which is checked. Give draws= to run NUTS all the same."
@@ -86,9 +86,9 @@ def fit(
 
 
 def _nuts_is_out_of_reach(location: Location, rng: np.random.Generator) -> bool:
-    """Whether NUTS would take hours, or outlast our patience where the Laplace approximation passes."""
+    """Whether NUTS would take half an hour, or minutes where the Laplace approximation passes."""
     seconds = nuts_seconds(location)
-    return seconds > _HOURS or (seconds > PATIENCE_SECONDS and is_nearly_normal(location.peak, rng))
+    return seconds > _TOO_SLOW or (seconds > _SLOW and is_nearly_normal(location.peak, rng))
 
 
 def _draw(

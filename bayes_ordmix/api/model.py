@@ -39,7 +39,7 @@ class BayesianModel(Model):
             Where NUTS would be very slow and `draws` is not given, the approximation is used, with a warning.
         draws : int, optional
             Draws per chain. By default NUTS takes 600 and goes on until R-hat is at most 1.01 and the
-            effective sample size at least 400, up to 30,000 or about a quarter of an hour of processor
+            effective sample size at least 400, up to 30,000 or about ten minutes of processor
             time, keeping at most 1500; Laplace takes 250.
         tune : int, optional
             Tuning steps per chain; 80 by default, as the posterior is whitened first.

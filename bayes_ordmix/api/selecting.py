@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FIRST_SIZES = range(1, 8)
-_MOST_STAND_INS = 3  # candidates that are fitted in turn when the choice fails its checks
+_MOST_STAND_INS = 2  # candidates that are fitted in turn when the choice fails its checks
 _OWN_OPTIONS: dict[type, tuple[str, ...]] = {
     LatentGMM: (),
     ThreeWayGMM: ("item_rank", "occasion_rank"),

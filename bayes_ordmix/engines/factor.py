@@ -38,4 +38,8 @@ class FactorEngine(DenseEngine):
         return Standard.of(mixture, loadings=True)
 
     def _box_seconds(self, answered: np.ndarray) -> Any:
-        return self.structure.n_variables * (1.2e-8 + 2e-10 * self.structure.n_factors**2)
+        return (
+            (1 + bool(self.structure.continuous))
+            * self.structure.n_variables
+            * (1.2e-8 + 2e-10 * self.structure.n_factors**2)
+        )

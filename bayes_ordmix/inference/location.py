@@ -22,6 +22,7 @@ from .normality import MOST_EXCESS, excess_fall
 from .rivals import COMPARABLE, Rival, settled, weigh_rivals
 from .solutions import Search
 
+RESHUFFLES = 6
 _MOST_OVERSHOOT = 0.005  # of EP, in nats a person
 MOST_UNCERTAINTY = 0.35  # the SD of a class mean, past which a linear stretch no longer calibrates pairs
 
@@ -110,14 +111,17 @@ def locate(
     progress: Progress,
     n_starts: int | None = None,
     guides: Sequence[Mode] = (),
-    thorough: bool = True,
+    reshuffles: int = RESHUFFLES,
     most_uncertainty: float = MOST_UNCERTAINTY,
 ) -> Location:
     """Find and calibrate the best mode of a target for these data.
 
-    Unless `thorough`, the best solution need not recur, and others are judged by their height alone.
+    With no `reshuffles`, the best solution need not recur, and others are judged by their height alone.
     """
-    found = search(target, rng, n_starts or default_starts(target), cores, progress, guides, thorough)
+    found = search(
+        target, rng, n_starts or default_starts(target, reshuffles), cores, progress, guides, reshuffles
+    )
+    thorough = reshuffles > 0
     progress.stage("Measuring the curvature")
     found = settled(found, thorough, cores)
     mode, several = found.best, target.structure.n_components > 1

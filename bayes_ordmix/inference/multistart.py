@@ -21,9 +21,9 @@ _CONTENDER = 30.0  # nats; modes further below the best are not polished
 _POLISHED_MODES = 3
 _GROWTH = 12
 _SEARCH_ROUNDS = 4
-_SEARCH_SECONDS = 50.0  # nominal; a slow problem gets fewer starts, and fewer modes polished
-_CALLS_PER_CLIMB = 100
-_MOST_RESHUFFLES = 6
+_ROUND_SECONDS = 3.0  # nominal, for each reshuffle allowed; a slow problem gets fewer starts
+_POLISH_SECONDS = 10.0  # past it, only the best mode is polished
+_CALLS_PER_CLIMB = 200
 _SAME_HEIGHT, _LAST = 0.2, 1e6  # nats
 
 
@@ -38,18 +38,20 @@ def _search_size(target: Target) -> int:
     return min(wanted, max(_LEAST_PATTERNS, int(n_patterns * _SEARCH_CALL / target.engine.seconds)))
 
 
-def _affordable_climbs(target: Target) -> int:
+def _affordable_climbs(target: Target, reshuffles: int) -> int:
     seconds = target.engine.seconds * _CALLS_PER_CLIMB
     if not target.engine.composite:
         seconds *= min(1.0, _search_size(target) / len(target.patterns.codes))
     else:
         seconds += _SEARCH_ROUNDS * target.engine.seconds * target.parameterization.size
-    return max(2, int(_SEARCH_SECONDS / (seconds + 1e-10 * target.parameterization.size**3)))
+    return max(
+        2, int(_ROUND_SECONDS * max(reshuffles, 2) / (seconds + 1e-10 * target.parameterization.size**3))
+    )
 
 
-def default_starts(target: Target) -> int:
+def default_starts(target: Target, reshuffles: int) -> int:
     """Return the number of random starts: 8 for two components and 12 for more, if they are affordable."""
-    return min({1: 1, 2: 8}.get(target.structure.n_components, 12), _affordable_climbs(target))
+    return min({1: 1, 2: 8}.get(target.structure.n_components, 12), _affordable_climbs(target, reshuffles))
 
 
 def search(
@@ -59,12 +61,12 @@ def search(
     cores: int | None,
     progress: Progress,
     guides: Sequence[Mode] = (),
-    persistent: bool = False,
+    reshuffles: int = 0,
 ) -> Search:
     """Climb from `n_starts` random partitions, and from those of any guides.
 
     A guide is a mode of another model of the same variables, with as many components or one fewer.
-    Where the starts disagree, a `persistent` search lets each dissolve one class, split another and
+    Where the starts disagree, each may up to `reshuffles` times dissolve one class, split another and
     climb again, keeping what is higher, until enough of them have come to the same solution.
     """
     structure, pairwise = target.structure, target.engine.composite
@@ -93,11 +95,13 @@ def search(
     progress.stage("Finding modes", len(partitions))
     latest = thread_map(run, enumerate(partitions), cores)
     found = Search.of(latest, len(latest))
-    if persistent and structure.n_components > 1 and not found.is_clear:
-        climbs_left = 2 * _affordable_climbs(target)
-        for _ in range(_MOST_RESHUFFLES):
+    if reshuffles and structure.n_components > 1 and not found.is_clear:
+        climbs_left = reshuffles // 2 * _affordable_climbs(target, reshuffles)
+        for _ in range(reshuffles):
             partitions = [maker.reshuffled(each.probabilities, rng) for each in latest]
-            partitions += [maker.partition(n, rng) for n in range(len(latest), default_starts(target))]
+            partitions += [
+                maker.partition(n, rng) for n in range(len(latest), default_starts(target, reshuffles))
+            ]
             progress.stage("Comparing solutions", len(partitions))
             tried, leader = thread_map(run, enumerate(partitions), cores), found.solutions[0]
             higher = [max(pair, key=lambda each: each.height) for pair in zip(latest, tried, strict=False)]
@@ -111,12 +115,8 @@ def search(
         size *= _GROWTH
         last = rough is target or size >= len(target.patterns.codes)
         on = target if last else target.on(target.patterns.thinned(size, rng))
-        most = (
-            min(n_starts, _POLISHED_MODES)
-            if on.engine.seconds * _CALLS_PER_CLIMB < _SEARCH_SECONDS / 2
-            else 1
-        )
-        near = found.within(_CONTENDER)[: most + persistent]
+        most = min(n_starts, _POLISHED_MODES) if on.engine.seconds * _CALLS_PER_CLIMB < _POLISH_SECONDS else 1
+        near = found.within(_CONTENDER)[: most + (reshuffles > 0)]
         found = Search.of(thread_map(partial(polish, on, len(near) > 1), near, cores), found.n_starts)
         if last:
             return found if target.parameterization.symmetric else _with_best_labels(found, cores)

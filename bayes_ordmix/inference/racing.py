@@ -11,7 +11,8 @@ from .modes import Mode, climb
 from .solutions import Search, Solution, class_probabilities
 from .starts import StartMaker
 
-_HEAT_STEPS, _HEAT_PATTERNS = 10, 1500
+_HEAT_STEPS, _HEAT_PATTERNS, _HEAT_CALL = 10, (600, 1500), 0.005  # the last in nominal seconds
+_SLOW_CALL = 0.02  # past it, only the best start goes on
 _CLOSE = 0.01  # nats a person; a runner-up with other classes that is this close goes on too
 _TOLERANCE, _ROUNDS = 0.5, 4  # a gradient of this length leaves about an eighth of a nat
 
@@ -27,7 +28,9 @@ def race(
 
     Any `partitions` are further starts, given as class probabilities of all the target's patterns.
     """
-    size = len(target.patterns.codes) if partitions else max(_HEAT_PATTERNS, 4 * target.parameterization.size)
+    target, n_patterns = replace(target, engine=target.engine.with_effort(2)), len(target.patterns.codes)
+    size = int(np.clip(n_patterns * _HEAT_CALL / target.engine.seconds, *_HEAT_PATTERNS))
+    size = n_patterns if partitions else max(size, 2 * target.parameterization.size)
     some = target.patterns.thinned(size, rng)
     maker, rough = StartMaker(some, target.structure), target.on(some)
     starts: list[tuple[np.ndarray, Mode | None]] = [(maker.partition(n, rng), None) for n in range(n_starts)]
@@ -50,7 +53,7 @@ def race(
         return Search([solution(finish(*begin(*starts[0])), frozenset([0]))], 1)
     heats = [climb(*begin(*start), _TOLERANCE, rounds=1, steps=_HEAT_STEPS) for start in starts]
     found = Search.of([Solution(mode, mode.value, frozenset([n]), some) for n, mode in enumerate(heats)], 0)
-    finalists = found.within(_CLOSE * some.n_persons)[:2]
+    finalists = found.within(_CLOSE * some.n_persons)[: 1 + (target.engine.seconds < _SLOW_CALL)]
     return Search.of(
         [solution(finish(each.mode.target, each.mode.free), each.starts) for each in finalists], len(starts)
     )

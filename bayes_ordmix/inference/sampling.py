@@ -25,7 +25,7 @@ from .rivals import Rival, name_rivals
 FIRST_DRAWS = 600  # per chain
 KEPT_DRAWS = 1500  # per chain; longer runs are thinned
 DEFAULT_TUNE = 80
-PATIENCE_SECONDS = 900.0  # nominal, over all chains; past it no more draws are added
+PATIENCE_SECONDS = 600.0  # nominal, over all chains; past it no more draws are added
 _PATIENCE_WITH_RIVALS, _DRAWS_WITH_RIVALS = 60.0, 5000  # chains that pass between modes at all do so early
 _MOST_DRAWS = 30_000
 _WORTH_THREADS = 6e-5  # nominal seconds a gradient; with less, chains only queue for the interpreter

@@ -31,10 +31,10 @@ class Choice:
 
     rule: ClassVar[str] = (
         "The leader has the highest elpd after charges: log(N)/8 a parameter; 1/250 of the best gain over "
-        "independent items for each class and each factor; 2 for having factors, up to 4 for each weak one, "
-        "and 5 for a response style. The choice is the model with the fewest parameters, and no more classes "
-        "or factors, whose elpd is within one standard error of the leader's; with survey clusters, the "
-        "fewest classes come first."
+        "independent items for each class, and a quarter of that for each factor; 2 for having factors, up "
+        "to 4 for each weak one, and 5 for a response style. The choice is the model with the fewest "
+        "parameters, and no more classes or factors, whose elpd is within one standard error of the "
+        "leader's; with survey clusters, the fewest classes come first."
     )
     legend: ClassVar[dict[str, str]] = {
         "kind": "latent classes (uncorrelated items), a factor model (one class) or a factor mixture",

@@ -21,7 +21,7 @@ from ..core.standard import Standard
 
 GAP, DEEP_GAP = 0.8, 0.2  # the density between two peaks, over the lower peak
 ALONG = 0.8  # of a squared difference
-MINOR = 0.06  # of the common variance
+MINOR = 0.09  # of the common variance
 _DIMENSION = 1.5  # the variance along a direction, in unique variances, from which it is a dimension
 _MOST_DRAWS, _WORK = 200, 2e8  # fewer draws where draws × variables³ would pass the second
 _STEPS = np.linspace(0, 1, 41)

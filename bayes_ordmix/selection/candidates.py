@@ -76,6 +76,7 @@ class Space:
     intercept: bool = True
     stationaries: tuple[bool, ...] = (False,)
     traits: tuple[bool, ...] = (False,)
+    measured: bool = False  # whether some item is continuous
 
     def allows(self, n_components: int) -> bool:
         return n_components in self.sizes or (self.open_ended and 1 <= n_components <= MAX_COMPONENTS)

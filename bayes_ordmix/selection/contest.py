@@ -22,6 +22,7 @@ from .rule import Entry, Rule, independent_score
 from .screening import Screened, screen
 
 _STARTS = {True: 8, False: 3}  # random ones, of a size that is new; by whether the candidate is hopeful
+_RESHUFFLES = 2  # fewer than for a lone fit, as a candidate starts from the best of its relatives
 _COLUMNS = (
     *("kind", "n_groups", "likelihood", "n_parameters", "elpd", "elpd_diff", "dse", "waic", "log_likelihood"),
     *("aic", "bic", "adjusted_bic", "entropy", "smallest_class", "class_sizes", "assignment"),
@@ -110,7 +111,9 @@ class Contest:
             return False
         self._confirmed.add(candidate)
         found, rng = self.scored[candidate], self._rng(candidate, 1)
-        location = locate_model(found.model, rng, self.cores, self.progress, guides=[found.location.mode])
+        location = locate_model(
+            found.model, rng, self.cores, self.progress, guides=[found.location.mode], reshuffles=_RESHUFFLES
+        )
         self.results[candidate] = self._screened(found.model, location, rng)
         return True
 

@@ -9,7 +9,7 @@ from ..core.model import Model
 from ..core.target import Target
 from ..engines import choose_engine
 from ..inference.calibration import needs_calibration
-from ..inference.location import MOST_UNCERTAINTY, Location, locate
+from ..inference.location import MOST_UNCERTAINTY, RESHUFFLES, Location, locate
 from ..inference.modes import Mode
 from ..inference.multistart import search
 from ..inference.racing import race
@@ -32,7 +32,7 @@ def locate_model(
     progress: Progress,
     n_starts: int | None = None,
     guides: Sequence[Mode] = (),
-    thorough: bool = True,
+    reshuffles: int = RESHUFFLES,
 ) -> Location:
     """Run `locate` under the likelihood asked for or, with "auto", the right one."""
     if n_starts is None and model.n_components > 1 and model.structure.correlated:
@@ -41,7 +41,9 @@ def locate_model(
     def under(name: str, reason: str, most_uncertainty: float = MOST_UNCERTAINTY) -> Location:
         engine = choose_engine(name, model.patterns, model.structure, cores, single=True)
         target = Target(model.parameterization, engine)
-        found = locate(target, model.data, rng, cores, progress, n_starts, guides, thorough, most_uncertainty)
+        found = locate(
+            target, model.data, rng, cores, progress, n_starts, guides, reshuffles, most_uncertainty
+        )
         return replace(found, reason=reason)
 
     if model.likelihood != "auto":
@@ -63,7 +65,7 @@ def sketch_model(
         model.likelihood == "auto" and engine.seconds > _SLOW_SKETCH and not reason_for_full(model)
     )
     if pairwise or needs_calibration(engine, model.data):
-        return locate_model(model, rng, cores, Progress(False), max(n_starts, 1), guides, thorough=False)
+        return locate_model(model, rng, cores, Progress(False), max(n_starts, 1), guides, reshuffles=0)
     found = race(Target(model.parameterization, engine), rng, n_starts, guides)
     return Location(found, found.best, np.zeros_like(found.best.free), weigh_rivals(found, None), {})
 

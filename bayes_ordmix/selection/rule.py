@@ -14,7 +14,8 @@ from ..scoring.persons import survey_weights
 from .candidates import Candidate
 
 _CHARGE = 1 / 8  # nats per parameter and log person: a quarter of BIC's, on top of the penalty within elpd
-_MISFIT_CHARGE = 1 / 250  # of the best gain over independent items, for each class and each factor
+_MISFIT_CHARGE = 1 / 250  # of the best gain over independent items, for each class
+_FACTOR_MISFIT = 0.25  # of that, for each factor; with more, a class would pay by standing in for two
 _FIRST_FACTOR, _WEAK_FACTOR = 2.0, 4.0  # nats
 _WEAK, _STRONG = 1.0, 2.0  # a factor's variance over that of the error with which the items measure it
 _CLOSE = 9.0  # nats of merit: the fixed charges of a weak factor, and odds of twenty to one
@@ -77,7 +78,8 @@ class Rule:
         return (
             entry.elpd
             - self.design_effect * fixed
-            - self._per_dimension * (candidate.n_components + factors + candidate.stable_trait)
+            - self._per_dimension
+            * (candidate.n_components + _FACTOR_MISFIT * (factors + candidate.stable_trait))
         )
 
     @cached_property

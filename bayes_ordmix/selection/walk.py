@@ -13,7 +13,7 @@ from .contest import Contest
 
 _PERSONS_PER_CORRELATION = 1.0  # with fewer, free correlations cannot pay for themselves
 _MOST_VARYING_PAIRS = 120  # sixteen items
-_RUNNERS_UP = 6
+_RUNNERS_UP = 4
 _GAINS_TO_COME, _NEAR = 2.0, 20.0  # the second in nats
 
 
@@ -36,8 +36,13 @@ class Walk:
             if self.contest.leader().stable_trait:
                 self.space = replace(self.space, traits=(True, False))
                 self._open(style, first=False)
-        if self.space.families is None:
-            self._chain(self._sizes(Family.of_factors(1), style, least=2), patience=2, racing=True)
+        if self.space.families is None:  # one factor has a quick kernel, unless there are occasions
+            factors = 1 if self.space.shape[1] == 1 else max(self.contest.leader().family.factors, 1)
+            self._chain(
+                self._sizes(Family.of_factors(factors), style, least=2),
+                patience=1 + (factors == 1),
+                racing=True,
+            )
         self.climb()
 
     def climb(self) -> None:
@@ -54,8 +59,13 @@ class Walk:
         """Let the factors vary over classes in the mixtures that are close: it often replaces a class."""
         contest = self.contest
         bar = contest.merit(contest.leader()) - _NEAR
-        close = [each for each in contest.ranked()[:_RUNNERS_UP] if contest.merit(each) > bar]
+        close = [
+            each
+            for each in contest.ranked()
+            if contest.merit(each) > bar and each.family.correlations == "equal"
+        ]
         mixtures = [each for each in close if each.n_components > 1 and each.family.factors]
+        mixtures = mixtures[: _RUNNERS_UP if self.space.shape[1] == 1 else 0]
         return [
             each._replace(family=each.family._replace(correlations="varying"))
             for each in mixtures
@@ -124,7 +134,9 @@ class Walk:
                 yield at(
                     [size], family._replace(correlations="varying"), Family("equal", "equal", family.factors)
                 )
-            yield at([size], family._replace(variances="varying"), family._replace(variances="equal"))
+            if not style or space.measured:  # beside a style, spreads that differ only take up what it misses
+                yield at([size], family._replace(variances="varying"))
+            yield at([size], family._replace(variances="equal"))
             yield from self._free_steps(start, space)
         yield [start._replace(response_style=other) for other in space.styles]
         yield [start._replace(stable_trait=other) for other in self.space.traits]

@@ -37,11 +37,18 @@ def test_the_forward_pass_is_the_sum_over_all_paths():
     target, free = small_target()
     mixture, codes = target.mixture(free), target.patterns.codes.reshape(-1, 3, 4)
     cells = np.diff(ndtr(mixture.thresholds.reshape(4, 2) - mixture.means[..., None]), prepend=0, append=1)
-    emissions = np.pad(cells, ((0, 0), (0, 0), (0, 1)), constant_values=1)[:, np.arange(4), codes].prod(axis=3)
+    emissions = np.pad(cells, ((0, 0), (0, 0), (0, 1)), constant_values=1)[:, np.arange(4), codes].prod(
+        axis=3
+    )
     steps = np.exp(mixture.membership.moves) / np.exp(mixture.membership.moves).sum(axis=1, keepdims=True)
     by_path = np.array(
         [
-            mixture.weights[a] * steps[a, b, 0] * steps[b, c, 1] * emissions[a, :, 0] * emissions[b, :, 1] * emissions[c, :, 2]
+            mixture.weights[a]
+            * steps[a, b, 0]
+            * steps[b, c, 1]
+            * emissions[a, :, 0]
+            * emissions[b, :, 1]
+            * emissions[c, :, 2]
             for a, b, c in product(range(2), repeat=3)
         ]
     )
@@ -71,7 +78,9 @@ def test_gradients_match_finite_differences(options):
 
 
 def test_transitions_shares_and_states_are_recovered(panel, fit):
-    order = bo.simulate.match_components(fit.mean_mixture.means, panel.truth.rescaled(-panel.truth.item_moments()[0], np.ones(6)).means)
+    order = bo.simulate.match_components(
+        fit.mean_mixture.means, panel.truth.rescaled(-panel.truth.item_moments()[0], np.ones(6)).means
+    )
     table, back = fit.transitions(), np.argsort(order)
     assert (abs(table["mean"] - panel.transitions[:, back][:, :, back].ravel()) < 4 * table["sd"]).all()
     first = fit.occasion_shares().xs(1, level="occasion")["mean"].to_numpy()
@@ -95,13 +104,18 @@ def test_the_likeliest_path_is_the_best_of_all_and_their_shares_sum_to_one(fit):
 def test_compare_prefers_moving_to_staying_and_the_reverse(fit, quick):
     staying = bo.simulate.three_way_mixture(400, 4, 3, 4, 2, 1, 1, random_seed=0).data
     for data, size, winner in ((fit.data.take(np.arange(400)), 3, "moving"), (staying, 2, "staying")):
-        models = {"moving": bo.TransitionGMM(data, size, **PLAIN), "staying": bo.ThreeWayGMM(data, size, correlations="equal", variances="equal", **PLAIN)}
+        models = {
+            "moving": bo.TransitionGMM(data, size, **PLAIN),
+            "staying": bo.ThreeWayGMM(data, size, correlations="equal", variances="equal", **PLAIN),
+        }
         assert bo.compare({name: model.fit(**quick) for name, model in models.items()}).index[0] == winner
 
 
 def test_a_stable_trait_keeps_lasting_differences_from_passing_for_staying(quick):
     simulation = bo.simulate.transition_panel(1000, 5, 3, 4, 2, stay=0.5, stable_trait=0.9, random_seed=0)
-    best = bo.select(simulation.data, [2], correlations="zero", variances="equal", transitions=True, **PLAIN, **quick).best
+    best = bo.select(
+        simulation.data, [2], correlations="zero", variances="equal", transitions=True, **PLAIN, **quick
+    ).best
     assert best.model.options["stable_trait"]
     np.testing.assert_allclose(best.trait_loadings()["mean"], 0.9 / np.sqrt(1.81), atol=0.07)
     np.testing.assert_allclose(best.transitions()["mean"], 0.5, atol=0.15)
@@ -112,9 +126,15 @@ def test_a_changing_covariate_acts_on_the_move_that_it_leads_to(quick, tmp_path)
     rng = np.random.default_rng(0)
     stress, states = rng.normal(size=(1500, 3)), np.zeros((1500, 3), int)
     for when in range(3):
-        states[:, when] = rng.random(1500) < expit(-1.5 + 2 * states[:, when - 1] * (when > 0) + stress[:, when])
+        states[:, when] = rng.random(1500) < expit(
+            -1.5 + 2 * states[:, when - 1] * (when > 0) + stress[:, when]
+        )
     answers = rng.random((4500, 6)) < np.where(states.ravel(), 0.85, 0.15)[:, None]
-    table = pd.DataFrame(answers * 1).add_prefix("q").assign(id=np.arange(4500) // 3, wave=np.arange(4500) % 3, stress=stress.ravel())
+    table = (
+        pd.DataFrame(answers * 1)
+        .add_prefix("q")
+        .assign(id=np.arange(4500) // 3, wave=np.arange(4500) % 3, stress=stress.ravel())
+    )
     data = bo.OrdinalData(table.drop(range(2, 4500, 12)), list(table)[:6], id="id", occasion="wave")
     fit = bo.TransitionGMM(data, 2, covariates=["stress"], stationary=True).fit(**quick)
     np.testing.assert_allclose(fit.transition_odds_ratios()["log_odds"], [1, -1], atol=0.25)
@@ -127,7 +147,9 @@ def test_a_changing_covariate_acts_on_the_move_that_it_leads_to(quick, tmp_path)
 
 def test_reports_checks_names_and_groups_take_a_moving_panel(fit, tmp_path):
     named = fit.relabelled([2, 0, 1], ["c", "a", "b"])
-    assert named.transitions().loc[(1, 2, "a", "b"), "mean"] == pytest.approx(fit.transitions().loc[(1, 2, 0, 1), "mean"])
+    assert named.transitions().loc[(1, 2, "a", "b"), "mean"] == pytest.approx(
+        fit.transitions().loc[(1, 2, 0, 1), "mean"]
+    )
     assert set(named.paths()[1]) == {"a", "b", "c"}
     merged = fit._view(np.array([0, 0, 1]))
     np.testing.assert_allclose(merged.transitions()["mean"].to_numpy().reshape(-1, 2).sum(axis=1), 1)

@@ -29,7 +29,7 @@ def test_auto_leaves_pairs_that_identify_the_model_weakly(quick, monkeypatch):
 
 def test_laplace_stands_in_for_slow_nuts_only_where_it_passes(nuts_fit, monkeypatch):
     run = {"random_seed": 0, "progressbar": False}
-    monkeypatch.setattr(fitting, "nuts_seconds", lambda _: 2 * sampling.PATIENCE_SECONDS)
+    monkeypatch.setattr(fitting, "nuts_seconds", lambda _: 2 * fitting._SLOW)
     with pytest.warns(bo.DataWarning, match="Laplace approximation"):
         assert nuts_fit.model.fit(**run).diagnostics.method == "laplace"
     with pytest.warns(bo.ConvergenceWarning):

@@ -64,7 +64,10 @@ def located(model):
         (two_way, {"survey": True, "covariates": True, "correlations": "varying"}),
         (two_way, {"n_components": 1, "covariates": True}),
         (two_way, {"factors": 1, "response_style": True}),
-        (three_way, {"item_rank": 1, "occasion_rank": 1, "likelihood": "pairwise", "correlations": "varying"}),
+        (
+            three_way,
+            {"item_rank": 1, "occasion_rank": 1, "likelihood": "pairwise", "correlations": "varying"},
+        ),
         (three_way, {"item_rank": 2, "occasion_rank": 1, "intercept": False, "correlations": "equal"}),
         (three_way, {"n_components": 1, "correlations": "zero"}),
         (moving, {"stable_trait": True, "covariates": ["x"], "response_style": False}),

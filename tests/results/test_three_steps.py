@@ -17,10 +17,19 @@ def survey(n_persons, gap=0.36, seed=0):
     rng = np.random.default_rng(seed)
     age, woman = rng.normal(size=n_persons), rng.random(n_persons) < 0.5
     classes = rng.random(n_persons) < expit(-1.1 + age + 0.8 * woman)
-    table = pd.DataFrame(rng.random((n_persons, 6)) < 0.5 + np.where(classes, gap, -gap)[:, None]).add_prefix("q") * 1
+    table = (
+        pd.DataFrame(rng.random((n_persons, 6)) < 0.5 + np.where(classes, gap, -gap)[:, None]).add_prefix("q")
+        * 1
+    )
     lacking = rng.random(n_persons) < np.where(table.sum(axis=1) > 3, 0.5, 0.1)
-    others = {"age": age, "sex": np.where(woman, "woman", "man"), "outcome": classes + age + rng.normal(size=n_persons)}
-    return table.assign(**others, partial=np.where(lacking, np.nan, age), noise=rng.normal(size=n_persons), truth=classes)
+    others = {
+        "age": age,
+        "sex": np.where(woman, "woman", "man"),
+        "outcome": classes + age + rng.normal(size=n_persons),
+    }
+    return table.assign(
+        **others, partial=np.where(lacking, np.nan, age), noise=rng.normal(size=n_persons), truth=classes
+    )
 
 
 def fitted(table, quick, covariates=None, **design):
@@ -53,7 +62,10 @@ def test_predictors_are_right_where_assigned_classes_are_not(fit, table):
 
 def test_with_certain_classes_predictors_are_a_logistic_regression(quick):
     table = survey(3000, gap=0.49)
-    found, plain = fitted(table, quick).predictors(["age"]), LogisticRegression(C=1e6).fit(table[["age"]], table["truth"])
+    found, plain = (
+        fitted(table, quick).predictors(["age"]),
+        LogisticRegression(C=1e6).fit(table[["age"]], table["truth"]),
+    )
     assert found["log_odds"].item() == pytest.approx(plain.coef_.item(), abs=0.005)
 
 
@@ -65,7 +77,9 @@ def test_gaps_that_depend_on_the_answers_bias_no_effect_and_drop_nobody(fit, tab
     assert joint.class_sizes()["mean"][1] == pytest.approx(table["truth"].mean(), abs=0.03)
     joint.save(tmp_path / "fit.nc")
     new = table.head(50).assign(sex=[None, *table["sex"][1:50]])
-    np.testing.assert_allclose(bo.load(tmp_path / "fit.nc").predict_proba(new)[1:], joint.predict_proba()[1:50])
+    np.testing.assert_allclose(
+        bo.load(tmp_path / "fit.nc").predict_proba(new)[1:], joint.predict_proba()[1:50]
+    )
 
 
 def test_adjusting_takes_a_confounder_out(fit):
@@ -82,14 +96,18 @@ def test_for_two_classes_the_omnibus_test_is_that_of_their_difference(fit):
 
 def test_copies_in_one_cluster_add_no_precision(quick):
     table = survey(500).assign(home=range(500))
-    once, thrice = (fitted(rows, quick, cluster="home").predictors(["age"]) for rows in (table, pd.concat([table] * 3)))
+    once, thrice = (
+        fitted(rows, quick, cluster="home").predictors(["age"]) for rows in (table, pd.concat([table] * 3))
+    )
     np.testing.assert_allclose(thrice["log_odds_sd"], once["log_odds_sd"], rtol=0.05)
 
 
 def test_other_variables_start_with_the_total_score(fit):
     found = fit.other_variables(["sex"])
     assert found.loc[0].index.tolist() == [("total score", ""), ("sex", "man"), ("sex", "woman")]
-    np.testing.assert_allclose(found.xs("total score", level="variable")["mean"], [6 * 0.28, 6 * 0.72], atol=0.08)
+    np.testing.assert_allclose(
+        found.xs("total score", level="variable")["mean"], [6 * 0.28, 6 * 0.72], atol=0.08
+    )
 
 
 @pytest.mark.filterwarnings("ignore::bayes_ordmix.ConvergenceWarning")
