@@ -22,7 +22,8 @@ from bayes_ordmix.simulate.sampling import as_styled, cut
 
 LAVAAN = """
 given <- commandArgs(TRUE); answers <- read.csv(given[1])
-fit <- lavaan::cfa(given[2], answers, ordered = TRUE, std.lv = TRUE, estimator = given[3], se = "none", test = "none")
+fit <- lavaan::cfa(given[2], answers, ordered = TRUE, std.lv = TRUE, estimator = given[3],
+                   se = "none", test = "none")
 cat(t(lavaan::lavInspect(fit, "std")$lambda))
 """
 QUICK = {"method": "laplace", "cores": 1, "progressbar": False}

@@ -28,7 +28,8 @@ FAMILIES = {
 MCLUST = """
 suppressMessages(library(mclust)); given <- commandArgs(TRUE); x <- read.csv(given[1]); set.seed(1)
 one <- function(z) me(x, given[2], z, control = emControl(tol = 1e-10))$loglik
-cat(sprintf("%.4f", max(sapply(1:30, function(n) one(unmap(kmeans(scale(x), 2, iter.max = n)$cluster))), na.rm = TRUE)))
+found <- sapply(1:30, function(n) one(unmap(kmeans(scale(x), 2, iter.max = n)$cluster)))
+cat(sprintf("%.4f", max(found, na.rm = TRUE)))
 """
 SHARES = np.array([[0.6, 0.1, 0.3], [0.1, 0.7, 0.2]])
 

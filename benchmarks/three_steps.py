@@ -1,4 +1,4 @@
-"""Bias and coverage of three-step effects, adjusted outcomes and covariates with gaps; the omnibus test's level.
+"""Bias and coverage of three-step effects, adjusted outcomes and covariates with gaps; the test's level.
 
 python benchmarks/three_steps.py [--replications 200] [--persons 1500]
 

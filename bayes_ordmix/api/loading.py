@@ -8,8 +8,7 @@ from ..baseline import BaselineFit
 from ..errors import InputError
 from ..results.base import Fit
 from ..results.storage import FORMAT_VERSION
-from .fit import BayesianFit
-from .view import FitView
+from .fit import BayesianFit, FitView
 
 _KINDS: dict[str, type[Fit]] = {kind.__name__: kind for kind in (BayesianFit, FitView, BaselineFit)}
 

@@ -67,8 +67,8 @@ class TransitionGMM(BuiltInModel):
         data, n_components = as_ordinal(data), check_count("n_components", n_components, most=MAX_COMPONENTS)
         if data.n_occasions < 2:
             raise InputError(
-                "TransitionGMM needs answers on two or more occasions. Build the data with id= and occasion=, "
-                "or use LatentGMM."
+                "TransitionGMM needs answers on two or more occasions. Build the data with id= and "
+                "occasion=, or use LatentGMM."
             )
         check_choice("likelihood", likelihood, ("auto", "full"))
         space = Space(

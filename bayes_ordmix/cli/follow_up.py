@@ -1,4 +1,4 @@
-"""The options for what is done with a fit: names for its classes, and analyses that leave them as they are."""
+"""Options for what is done with a fit: names for its classes, and analyses that leave them as they are."""
 
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any

@@ -45,7 +45,7 @@ class Patterns:
 
     @classmethod
     def gather(cls, data: OrdinalData, design: np.ndarray, frequencies: np.ndarray | None = None) -> Self:
-        """Gather all rows, or those whose frequency is positive. Patterns with the same gaps end up together."""
+        """Gather all rows, or those whose frequency is positive. Those with the same gaps end up together."""
         frequencies = np.ones(len(data.codes)) if frequencies is None else frequencies
         rows = np.flatnonzero(frequencies > 0)
         codes, design, measured = data.codes[rows], design[rows], np.nan_to_num(data.measurements[rows])

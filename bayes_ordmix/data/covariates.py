@@ -43,8 +43,8 @@ class CovariateCoding:
     def note(self) -> str:
         """A sentence on any gaps."""
         return (
-            f"{self.n_incomplete:,} persons lack a covariate. They are kept, and it is integrated out, taking it "
-            "as missing at random."
+            f"{self.n_incomplete:,} persons lack a covariate. They are kept, and it is integrated out, "
+            "taking it as missing at random."
         ) * bool(self.n_incomplete)
 
     @property
@@ -74,8 +74,8 @@ class CovariateCoding:
             constant = len(np.unique(raw[masses[:, count - 1] > 0, count - 1])) < 2
             if constant or np.linalg.matrix_rank(scaled.T @ scaled, rtol=1e-10) < count:
                 raise InputError(
-                    f"The covariate {column!r} is constant or empty, or follows from the covariates before it. "
-                    "Leave it out."
+                    f"The covariate {column!r} is constant or empty, or follows from the covariates before "
+                    "it. Leave it out."
                 )
         incomplete = np.isnan(raw).any(axis=1) & (frequencies > 0)
         moments = design_moments((raw - centres) / coding.scales, data.values, frequencies)

@@ -37,8 +37,8 @@ def as_measurements(item: str, column: pd.Series) -> np.ndarray:
     if (odd := cells.notna().to_numpy() & ~(np.abs(values) < _LARGEST)).any():
         found = cells[odd].unique().tolist()
         raise InputError(
-            f"The continuous item {item!r} holds {listing(found)}, which are not finite numbers. Correct them "
-            f"or, if they mean no answer, add missing={ {item: found[:8]} }."
+            f"The continuous item {item!r} holds {listing(found)}, which are not finite numbers. Correct "
+            f"them or, if they mean no answer, add missing={ {item: found[:8]} }."
         )
     return values
 

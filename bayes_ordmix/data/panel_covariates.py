@@ -24,7 +24,8 @@ def panel_table(data: OrdinalData, covariates: Any) -> pd.DataFrame:
         return pd.DataFrame(index=data.index) if covariates is None else covariates
     named = isinstance(covariates, str | list | tuple) and all(isinstance(name, str) for name in covariates)
     answered = data.codes.reshape(len(data.codes), data.n_occasions, -1).max(axis=2) >= 0
-    gone, columns, last = np.cumsum(answered[:, ::-1], axis=1)[:, ::-1] == 0, {}, {}
+    gone, columns = np.cumsum(answered[:, ::-1], axis=1)[:, ::-1] == 0, {}
+    last: dict[str, pd.Series] = {}
     for place, when in enumerate(data.occasions or []):
         if named:
             given = {
@@ -62,11 +63,10 @@ class PanelCoding(CovariateCoding):
         occasions, names = list(data.occasions or []), list(dict.fromkeys(map(stem_of, table.columns)))
         rows = _stacked(table, names, occasions)
         plain = CovariateCoding.learn(rows, data.stacked())
-        learnt = {each.name: getattr(plain, each.name) for each in fields(plain)}
-        incomplete = rows.isna().to_numpy(bool).reshape(len(table), -1).any(axis=1) & (
-            data.codes.max(axis=1) >= 0
-        )
-        return cls(**learnt | {"n_incomplete": int(data.counts @ incomplete)}, occasions=occasions)
+        incomplete = rows.isna().to_numpy(bool).reshape(len(table), -1).any(axis=1)
+        learnt: dict[str, Any] = {each.name: getattr(plain, each.name) for each in fields(plain)}
+        learnt["n_incomplete"] = int(data.counts @ (incomplete & (data.codes.max(axis=1) >= 0)))
+        return cls(**learnt, occasions=occasions)
 
     def design(self, table: pd.DataFrame) -> np.ndarray:
         return super().design(_stacked(table, list(self.levels), self.occasions)).reshape(len(table), -1)

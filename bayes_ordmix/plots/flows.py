@@ -12,7 +12,7 @@ _LEAST_LABELLED = 0.04
 
 
 def flows(fit: PresentedFit, *, ax: Axes | None = None) -> Axes:
-    """Plot each class's share on each occasion as a bar, and the moves as bands in the colour of their origin."""
+    """Plot the classes' shares on each occasion as bars, and moves as bands in their origin's colour."""
     size, occasions = fit.n_components, fit.data.occasions or []
     steps = fit.transitions()["mean"].to_numpy().reshape(-1, size, size)
     shares = fit.occasion_shares()["mean"].to_numpy().reshape(size, -1).T

@@ -12,8 +12,8 @@ from ..results.presentation import PresentedFit
 from .references import REFERENCES
 
 _FOLLOW_UP = {
-    "predictors": "Predictors were related to the classes afterwards, with those held fixed (Bakk & Kuha, 2018).",
-    "other_variables": "Means by class were corrected for misclassification (Bolck, Croon & Hagenaars, 2004).",
+    "predictors": "Predictors were then related to the classes, which were held fixed (Bakk & Kuha, 2018).",
+    "other_variables": "Class means were corrected for misclassification (Bolck, Croon & Hagenaars, 2004).",
     "stability": "The classes' stability was judged by refitting to bootstrap samples (Hennig, 2007).",
 }
 _SHARING = {"zero": "fixed at zero", "equal": "equal across classes", "varying": "class-specific"}
@@ -63,8 +63,9 @@ def _model(fit: PresentedFit) -> list[str]:
     n_answered = data.counts[data.codes.max(axis=1) >= 0].sum()
     items = " and ".join(f"{count} {kind}" for kind, count in Counter(data.kinds.values()).items())
     sentences = [
-        f"We modelled the answers of {n_answered:,} persons to {items} items{occasions} with a latent Gaussian "
-        f"mixture of {classes(structure.n_components)}, seen through ordered thresholds (Ranalli & Rocci, 2016), "
+        f"We modelled the answers of {n_answered:,} persons to {items} items{occasions} with a latent "
+        f"Gaussian mixture of {classes(structure.n_components)}, seen through ordered thresholds "
+        "(Ranalli & Rocci, 2016), "
         f"using bayes-ordmix {__version__}."
     ]
     if structure.continuous:
@@ -76,7 +77,7 @@ def _model(fit: PresentedFit) -> list[str]:
     if fit.moving:
         steps = "the same" if structure.stationary else "different"
         sentences.append(
-            f"Persons moved between classes by a first-order Markov chain, with {steps} transitions at each step."
+            f"Persons changed class by a first-order Markov chain, with {steps} transitions at each step."
         )
     if structure.traited:
         sentences.append("Each person had a stable trait, a random intercept (Muthén & Asparouhov, 2022).")
@@ -117,7 +118,10 @@ def _model(fit: PresentedFit) -> list[str]:
 def _priors(model: Any) -> str:
     scales = {block.name.replace("_", " "): block.scale for block in model.parameterization.blocks[:-1]}
     listed = "".join(f"{name} {scale:.2g}, " for name, scale in scales.items())
-    return f"Priors were normal around zero, on a scale where an item's SD within classes is about 1, with these SDs: {listed}ordered thresholds {model.priors.thresholds:.2g}."
+    return (
+        "Priors were normal around zero, on a scale where an item's SD within classes is about 1, with these "
+        f"SDs: {listed}ordered thresholds {model.priors.thresholds:.2g}."
+    )
 
 
 def _estimation(fit: PresentedFit) -> list[str]:
@@ -135,8 +139,8 @@ def _estimation(fit: PresentedFit) -> list[str]:
     if design := [name for name, part in parts.items() if part is not None]:
         sentences.append(f"Inference allowed for the survey's {' and '.join(design)}.")
     sentences.append(
-        f"We sought the posterior mode from {counted(found.n_starts, 'start')}, random partitions of the persons or those "
-        f"of related models, of which {found.n_starts_at_best} reached it."
+        f"We sought the posterior mode from {counted(found.n_starts, 'start')}, random partitions of the "
+        f"persons or those of related models, of which {found.n_starts_at_best} reached it."
     )
     chains, draws = fit.posterior.sizes["chain"], fit.posterior.sizes["draw"]
     sentences.append(
@@ -152,10 +156,10 @@ def _estimation(fit: PresentedFit) -> list[str]:
 def _analyses(fit: PresentedFit, selection: Choice | None, follow_up: Collection[str]) -> list[str]:
     sentences = [sentence for name, sentence in _FOLLOW_UP.items() if name in follow_up]
     if selection is not None:
-        scored = selection.table["elpd"].notna().sum()
+        scored, most = selection.table["elpd"].notna().sum(), selection.table["n_components"].max()
         sentences.insert(
             0,
-            f"We compared {scored} candidate models, with up to {classes(selection.table['n_components'].max())}, by their "
-            f"leave-one-out expected log predictive probability (elpd; Vehtari, Gelman & Gabry, 2017). {selection.rule}",
+            f"We compared {scored} candidate models, with up to {classes(most)}, by their leave-one-out "
+            f"expected log predictive probability (elpd; Vehtari, Gelman & Gabry, 2017). {selection.rule}",
         )
     return sentences

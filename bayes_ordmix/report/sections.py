@@ -42,7 +42,8 @@ def data_summary(fit: PresentedFit) -> Iterator[Block]:
     if not np.isnan(p_value := gap_p_value(fit.model.patterns, fit.model.structure)):
         shown = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
         yield Paragraph(
-            f"A test that gaps are unrelated to a person's other answers gives {shown}. The full likelihood does not assume that."
+            f"A test that gaps are unrelated to a person's other answers gives {shown}. "
+            "The full likelihood does not assume that."
         )
 
 

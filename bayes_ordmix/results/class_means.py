@@ -78,7 +78,7 @@ def class_means(
 def _regressors(
     probabilities: np.ndarray, answers: np.ndarray, confounders: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the probabilities, the answers' deviations and the confounders; and each class mean's weights."""
+    """Return the probabilities, the answers' deviations and confounders; and each class mean's weights."""
     memberships = probabilities.T * weights
     memberships /= memberships.sum(axis=1, keepdims=True) + 1e-300
     return np.hstack(

@@ -134,7 +134,7 @@ def _viterbi(first: np.ndarray, steps: np.ndarray, emissions: list[np.ndarray]) 
 
 
 def _likeliest_paths(fit: MixtureFit, data: OrdinalData) -> tuple[np.ndarray, np.ndarray]:
-    """Take Viterbi's path at each of the likeliest nodes of a style or a trait, and keep the most probable."""
+    """Take Viterbi's path at each of the likeliest nodes of a style or trait, and keep the most probable."""
     engine, found = _at_centre(fit, data)
     emissions = [found.emissions[seen].mT for seen in engine.seen.T]
     log_shares, logs = (

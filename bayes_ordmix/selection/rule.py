@@ -51,8 +51,8 @@ class Rule:
     The highest elpd among many nested models is mostly luck, which the charge per parameter outweighs. Where
     every model is a little wrong, a further class or factor gains in proportion to the sample, and so must
     its charge. K classes that overlap imply the correlations of K - 1 weak factors, with a few more
-    parameters, so without the factors' fixed charges a tie would always hide groups. A survey's scores overstate the evidence by the design effect, so its charges are those of the
-    effective sample, scaled up.
+    parameters, so without the factors' fixed charges a tie would always hide groups. A survey's scores
+    overstate the evidence by the design effect, so its charges are those of the effective sample, scaled up.
     """
 
     def __init__(
