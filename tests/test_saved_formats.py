@@ -44,7 +44,7 @@ def assert_gives(found, expected):
             assert now[column].dropna().tolist() == wanted, (title, column)
 
 
-@pytest.mark.parametrize(("folder", "count"), [("format_1", 11), ("format_2", 13)])
+@pytest.mark.parametrize(("folder", "count"), [("format_1", 11), ("format_2", 13), ("format_3", 17)])
 def test_no_fixture_is_missing(folder, count):
     kept = {path.stem for path in FITS + STUDIES if path.parent.name == folder}
     assert len(kept) == count and kept == {path.stem for path in FIXTURES.glob(f"{folder}/*.json")}

@@ -1,7 +1,7 @@
 """Covariates of class membership, as the columns of a design matrix."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -36,7 +36,7 @@ class CovariateCoding:
     levels: dict[str, list[str] | None]  # None for a numeric covariate
     centres: list[float]
     scales: list[float]
-    moments: tuple[np.ndarray, ...] = ()
+    moments: tuple[np.ndarray, ...] = field(default=(), compare=False)
     n_incomplete: int = 0
 
     @property

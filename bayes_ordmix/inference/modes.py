@@ -72,6 +72,8 @@ def climb(
             whitening = exact_whitening(target, free, whitening)[0]
         before = value
         free, value, flat = ascend(target, free, whitening, steps + 10 * number, tolerance)
+        if chart.has_collapsed(free):  # the density rises for ever that way
+            break
         if value - before < tolerance**2 or (
             flat and (number > 0 or not pairwise) and chart.recentred(free)[0] is chart
         ):
@@ -82,6 +84,8 @@ def climb(
 def settle(mode: Mode, cores: int | None = 1) -> Mode:
     """Refine a mode with its Hessian, which then whitens it."""
     target, free, whitening, is_peak = mode.target, mode.free, mode.whitening, False
+    if target.parameterization.has_collapsed(free):
+        return mode
     if not target.engine.composite and target.engine.seconds * len(free) > _SLOW_HESSIAN:
         whitening = information_whitening(target, free)
         is_peak = True

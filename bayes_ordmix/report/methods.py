@@ -20,7 +20,7 @@ _SHARING = {"zero": "fixed at zero", "equal": "equal across classes", "varying":
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" + ("es" if noun.endswith("s") else "s") * (count != 1)
+    return f"{count} {noun}" + ("es" if noun.endswith("s") else "s") * bool(count != 1)
 
 
 def classes(count: int) -> str:

@@ -40,7 +40,7 @@ class PatternScorer:
         members: np.ndarray | None = None,
     ) -> None:
         self.draws, self.cores = draws, cores
-        self._members = None if members is None or len(members) == members.shape[1] else members
+        self._members = None if members is None or np.array_equal(members, np.eye(len(members))) else members
         self.patterns = Patterns.gather(data, design)
         self._engine, typical = engine.on(self.patterns), centre.at(0, self.patterns.covariates)
         if engine.approximate:

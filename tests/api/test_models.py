@@ -63,10 +63,8 @@ def test_ranks_that_the_components_cannot_identify_give_the_largest():
         bo.ThreeWayGMM(binary(5), 2)
 
 
-def test_a_missing_or_redundant_covariate_is_an_error(two_classes):
+def test_a_redundant_covariate_is_an_error(two_classes):
     age = pd.DataFrame({"age": np.arange(600.0)})
-    with pytest.raises(ValueError, match="'age' is missing"):
-        bo.LatentGMM(two_classes.data, 2, covariates=age.mask(age == 3))
     with pytest.raises(ValueError, match="'months'"):
         bo.LatentGMM(two_classes.data, 2, covariates=age.assign(months=12 * age["age"]))
 

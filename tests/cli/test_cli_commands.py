@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import bayes_ordmix as bo
-from bayes_ordmix.api.fit import BayesianFit
+from bayes_ordmix import report
 from bayes_ordmix.cli import display, main
 from bayes_ordmix.cli.folder import RECORD
 
@@ -86,7 +86,41 @@ def test_factors_and_styles_have_options(run):
     assert status == 0 and "2 dimensions (a; b)" in out and "Response style" in out
     status, out, _ = run("fit traits.csv --components 1 --factors 1-2 --no-response-style --method laplace")
     assert status == 0 and "factors=2)" in out and "Response style" not in out
-    assert "NAME=ITEMS" in run("fit traits.csv --factors two")[2]
+    assert "NAME=ITEMS" in run("fit traits.csv --factors two")[2][0]
+
+
+def test_mixed_items_named_classes_and_three_steps(run, tmp_path):
+    rng, classes = np.random.default_rng(0), SIMULATION.classes
+    table = survey().assign(
+        weight=rng.normal(70 + 12 * classes, 8),
+        colour=rng.choice(["red", "green", "blue"], 400),
+        age=rng.normal(40 + 8 * classes, 10),
+        site=rng.integers(1, 4, 400),
+        pain=rng.normal(2 * classes),
+    )
+    table.assign(age=table["age"].mask(rng.random(400) < 0.2)).to_csv("mixed.csv", index=False)
+    status, out, _ = run(
+        f"fit mixed.csv --items item1:item5 --continuous weight --nominal colour --label item1=Sleep "
+        f"--categorical site --components 2 {QUICK} --predictors age,site --outcomes pain --adjust age "
+        "--stability 3 --class-order 1,0 --class-names few,many --interval 0.95 --out results"
+    )
+    page = (tmp_path / "results" / "report.html").read_text("utf-8")
+    assert status == 0 and all(word in out and word in page for word in ("few", "Sleep", "site[2]", "95%"))
+    found = pd.read_csv("results/classes.csv")["class"]
+    assert np.mean((found == "few") == (classes == 1)) > 0.9
+    assert pd.read_csv("results/predictors.csv").query("covariate == 'age'")["upper"].item() < 1
+
+
+def test_transitions_give_paths_and_classify_new_persons(run):
+    panel = bo.simulate.transition_panel(300, 5, 3, 4, 2, kl=10, random_seed=0)
+    panel.long_table().to_csv("panel.csv", index=False)
+    options = f"--id id --occasion occasion --transitions --components 1-2 {QUICK}"
+    status, out, _ = run(f"fit panel.csv {options} --out results")
+    paths = pd.read_csv("results/paths.csv", index_col="id").drop(columns="probability")
+    assert status == 0 and "TransitionGMM(n_components=2" in out
+    assert bo.simulate.adjusted_rand_index(paths.to_numpy().ravel(), panel.classes.ravel()) > 0.8
+    assert run("predict results/fit.nc panel.csv")[1].count("\n") == 1 + 3 * 300
+    assert "--transitions" in run("fit panel.csv --id id --occasion occasion --stationary")[2][0]
 
 
 def test_a_long_table_gets_the_three_way_model(run):
@@ -158,7 +192,7 @@ def test_a_warning_is_one_line(run):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_keeps_the_earlier_result(run, tmp_path, monkeypatch, number):
     (tmp_path / "fit.nc").write_text("earlier")
-    monkeypatch.setattr(BayesianFit, "report", lambda *_, **__: signal.raise_signal(number))
+    monkeypatch.setattr(report, "write_report", lambda *_, **__: signal.raise_signal(number))
     status, _, errors = run(f"fit survey.csv --id id --components 1 {QUICK} --out .")
     assert status == 130 and "interrupted" in errors[-1]
     assert "fit.unfinished.nc" in errors[-1] and bo.load("fit.unfinished.nc").n_components == 1
@@ -171,7 +205,7 @@ def disk_full(*_, **__):
 
 
 @pytest.mark.parametrize(
-    "step", [(display, "show_findings"), (bo.EMBaseline, "fit"), (BayesianFit, "report")]
+    "step", [(display, "show_findings"), (bo.EMBaseline, "fit"), (report, "write_report")]
 )
 def test_a_late_failure_does_not_lose_the_fit(run, tmp_path, monkeypatch, step):
     monkeypatch.setattr(*step, disk_full)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -39,7 +40,8 @@ def target_of(structure, likelihood, n_covariates, rng):
     codes = rng.integers(-1, np.tile(SIZES, structure.n_occasions), (30, structure.n_variables)).astype(
         np.int8
     )
-    patterns = Patterns.gather(codes, rng.normal(size=(30, n_covariates)), rng.uniform(0.5, 2, 30))
+    data = SimpleNamespace(codes=codes, measurements=np.zeros((30, 0)), spans=np.zeros((30, 0, 3)))
+    patterns = Patterns.gather(data, rng.normal(size=(30, n_covariates)), rng.uniform(0.5, 2, 30))
     engine = choose_engine(likelihood, patterns, structure).with_effort(8, single=False)
     return Target(assemble(structure, Priors(), n_covariates), engine)
 

@@ -42,7 +42,7 @@ def ax():
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(plots.__all__) - {"certainty", "persons", "selection", "trajectories"})
+    "name", sorted(set(plots.__all__) - {"certainty", "flows", "persons", "selection", "trajectories"})
 )
 def test_item_names_stay_text(fit, ax, name):
     assert getattr(plots, name)(fit, ax=ax) is ax

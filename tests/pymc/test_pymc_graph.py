@@ -24,8 +24,8 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 def two_way(survey=False, covariates=False, n_components=2, persons=1500, **options):
-    rng = np.random.default_rng(0)
-    table = bo.simulate.ordinal_mixture(persons, 5, 4, 2, 6, weights=[0.3, 0.7], random_seed=1).table
+    rng, truth = np.random.default_rng(0), {"weights": [0.3, 0.7], "factors": options.get("factors", 0)}
+    table = bo.simulate.ordinal_mixture(persons, 5, 4, 2, 6, **truth, random_seed=1).table
     table["item1"] = table["item1"].clip(2, 3)  # a binary item among the others
     data = bo.OrdinalData(table, weights=rng.uniform(0.5, 2, len(table)) if survey else None)
     age = pd.DataFrame({"age": rng.normal(40, 9, len(table))}) if covariates else None

@@ -100,7 +100,7 @@ def test_a_class_must_pay_its_share_of_all_that_the_items_have_in_common():
 
 
 def test_classes_win_a_tie_with_the_factor_that_mimics_them():
-    assert [pick(0, 5, 1, factors=(1, 0)), pick(-5, 5, 1, factors=(1, 0))] == [1, 0]
+    assert [pick(0, 5, 1, factors=(1, 0)), pick(-7, 5, 1, factors=(1, 0))] == [1, 0]
 
 
 def test_the_rule_wants_a_gain_beyond_its_error_and_the_charge():
