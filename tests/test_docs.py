@@ -14,12 +14,16 @@ from bayes_ordmix.api.selecting import Selection
 from bayes_ordmix.baseline import BaselineFit
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models/transition_gmm.md"]
 PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 API_NAMES = set(
     re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", (ROOT / "docs/api.md").read_text("utf-8"))))
 )
-INTERNAL = {"for_persons", "parameterization", "patterns", "three_way"}  # between models and inference
+INTERNAL = {  # between data, models, inference and tables
+    *("for_persons", "parameterization", "patterns", "three_way", "structure", "contest", "prepared"),
+    *("item_names", "factor_names", "spans", "stacked", "sharpened"),
+    *("doubt", "geometry", "labels", "moments", "moving", "observations", "shares_on", "unit"),
+}
 
 # No page may teach with a fit that should not be trusted.
 pytestmark = pytest.mark.filterwarnings("error::bayes_ordmix.errors.ConvergenceWarning")
@@ -63,7 +67,17 @@ def test_the_reference_names_all_that_a_module_exports(module):
 
 
 @pytest.mark.parametrize(
-    "kind", [bo.OrdinalData, bo.LatentGMM, bo.ThreeWayGMM, bo.EMBaseline, BayesianFit, BaselineFit, Selection]
+    "kind",
+    [
+        bo.OrdinalData,
+        bo.LatentGMM,
+        bo.ThreeWayGMM,
+        bo.TransitionGMM,
+        bo.EMBaseline,
+        BayesianFit,
+        BaselineFit,
+        Selection,
+    ],
 )
 def test_the_reference_names_every_public_member(kind):
     assert {name for name in dir(kind) if not name.startswith("_")} - API_NAMES <= INTERNAL

@@ -95,7 +95,8 @@ def search(
     progress.stage("Finding modes", len(partitions))
     latest = thread_map(run, enumerate(partitions), cores)
     found = Search.of(latest, len(latest))
-    if reshuffles and structure.n_components > 1 and not found.is_clear:
+    collapsed = target.parameterization.has_collapsed(found.best.free)
+    if reshuffles and structure.n_components > 1 and not (found.is_clear or collapsed):
         climbs_left = reshuffles // 2 * _affordable_climbs(target, reshuffles)
         for _ in range(reshuffles):
             partitions = [maker.reshuffled(each.probabilities, rng) for each in latest]

@@ -26,7 +26,7 @@ from .potentials import mixture_term
 from .reading import CALIBRATION
 from .thresholds import OrderedWithinItems, sorted_normals
 
-_PILOT_DRAWS = 100  # of the normal approximation; they choose the rows that anchor the loadings
+_PILOT_DRAWS = 500  # of the normal approximation; they choose the rows that anchor the loadings
 
 
 @dataclass

@@ -29,6 +29,7 @@ from .term import MixtureVector, Term
 INTERPRETED = "FAST_COMPILE"
 _STEP = 1e-6
 _PROBES = 8  # random points at which the graph shows its structure
+_OVERFLOW = 1e100
 _COLLAPSED = 1e5  # times the prior's curvature at the initial point
 _CHUNK = 500  # draws
 
@@ -193,7 +194,9 @@ class Graph(Parameterization):
             ]
             vectors, _, gradients = map(np.array, zip(*runs, strict=True))
             changes = vectors[:-1] - vectors[-1], gradients[-1] - gradients[:-1]
-            found = [np.nan_to_num(change.T / _STEP, posinf=0, neginf=0) for change in changes]
+            found = [
+                np.nan_to_num(change.T / _STEP, posinf=_OVERFLOW, neginf=-_OVERFLOW) for change in changes
+            ]
             self._differenced = free.copy(), *found
         return found[0], found[1]
 

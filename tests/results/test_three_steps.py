@@ -124,6 +124,11 @@ def test_names_and_order_reach_tables_predictions_reports_and_files(quick, tmp_p
     assert named.odds_ratios()["log_odds"].item() == pytest.approx(-fit.odds_ratios()["log_odds"].item())
     assert (named.predict() == "well").equals(fit.predict() == 0)
     assert named.distal("outcome").index.tolist() == ["<ill>", "well", "well minus <ill>"]
+    assert named.distal("outcome")["mean"]["well"] == pytest.approx(fit.distal("outcome")["mean"].iloc[0])
+    effects = [each.predictors(["age"])["log_odds"].item() for each in (named, fit)]
+    assert effects[0] == pytest.approx(-effects[1], rel=1e-3)
+    new = fit.data.take(np.arange(5))
+    np.testing.assert_allclose(named.predict_proba(new)["well"], fit.predict_proba(new)[0])
     options = {"predictors": ["sex"], "outcomes": ["outcome"], "adjust": ["age"], "stability": 3}
     named.report(tmp_path / "report.html", ci_prob=0.95, **options)
     page = (tmp_path / "report.html").read_text("utf-8")
