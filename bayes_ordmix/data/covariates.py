@@ -28,7 +28,7 @@ class CovariateCoding:
     Attributes
     ----------
     moments : tuple
-        The mean and the covariance of the columns, from which gaps are completed.
+        The columns' mean, covariance and error shapes, from which gaps are completed.
     n_incomplete : int
         The fitted persons with a gap.
     """

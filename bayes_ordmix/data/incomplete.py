@@ -1,8 +1,8 @@
 """Covariates with gaps, as a few equally likely completions of each person's row.
 
-The columns are taken as jointly normal. Their mean and covariance are estimated beside the answers, so that
-gaps may depend on those. A completion is then conditional on the person's other covariates alone: what the
-answers say comes in through the likelihood.
+The columns are taken as linear in each other, with errors shaped like the observed ones. Their mean and
+covariance are estimated beside the answers, so that gaps may depend on those. A completion is then
+conditional on the person's other covariates alone: what the answers say comes in through the likelihood.
 """
 
 from collections.abc import Callable
@@ -50,10 +50,18 @@ def principal_scores(answers: np.ndarray, weights: np.ndarray, most: int) -> np.
     return scores @ (axes[:, kept] / np.sqrt(variances[kept]))
 
 
+def _shape(errors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the standardised means of equally heavy runs of the sorted errors."""
+    order = np.argsort(errors)
+    masses, sums = (np.append(0, np.cumsum(each[order])) for each in (weights, weights * errors))
+    means = np.diff(np.interp(np.linspace(0, masses[-1], N_COMPLETIONS + 1), masses, sums))
+    return (means - means.mean()) / (means.std() + 1e-300)
+
+
 def design_moments(
     design: np.ndarray, answers: Callable[[], np.ndarray], weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean and the covariance of centred columns with gaps, by EM."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the mean and the covariance of centred columns with gaps, by EM, and their errors' shapes."""
     table, size, shares = design, design.shape[1], weights / weights.sum()
     if np.isnan(design).any():
         axes = principal_scores(answers(), weights, min(_ANSWER_AXES, int(weights.sum() / _PERSONS_PER_AXIS)))
@@ -68,10 +76,12 @@ def design_moments(
         covariance = ((filled - mean).T * shares) @ (filled - mean) + covariance_left
         if np.abs(covariance - before).max() < _TOLERANCE:
             break
-    return mean[:size], covariance[:size, :size]
+    mean, covariance = mean[:size], covariance[:size, :size]
+    errors = np.linalg.solve(covariance + _RIDGE * np.eye(size), (filled[:, :size] - mean).T)
+    return mean, covariance, np.array(list(map(_shape, errors, weights * ~np.isnan(design.T))))
 
 
-def completed(design: np.ndarray, mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+def completed(design: np.ndarray, mean: np.ndarray, covariance: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     """Return the design as it is or, if it has gaps, with each row's completions side by side."""
     if not np.isnan(design).any():
         return design
@@ -79,7 +89,7 @@ def completed(design: np.ndarray, mean: np.ndarray, covariance: np.ndarray) -> n
     for rows, gaps, means, left in _conditionals(design, mean, covariance):
         variances, axes = np.linalg.eigh(left)
         roots = (axes * np.sqrt(variances.clip(0))).T[::-1][: points.shape[1]]
-        rows_of_all[np.ix_(rows, range(N_COMPLETIONS), gaps)] = (
-            means[:, None] + points[:, : len(roots)] @ roots
-        )
+        ranks = (points[:, : len(roots)] @ roots).argsort(axis=0).argsort(axis=0)
+        errors = shapes[gaps, ranks] * np.sqrt(left.diagonal().clip(0))
+        rows_of_all[np.ix_(rows, range(N_COMPLETIONS), gaps)] = means[:, None] + errors
     return rows_of_all.reshape(len(design), -1)

@@ -111,7 +111,7 @@ def _model(fit: PresentedFit) -> list[str]:
         names = ", ".join(fit.model.coding.levels)
         sentences.append(f"Class membership followed a jointly estimated multinomial logit on {names}.")
     if fit.model.coding.note:
-        sentences.append("Missing covariates were integrated out, as jointly normal and missing at random.")
+        sentences.append("Missing covariates were integrated out, given the others, as missing at random.")
     return sentences
 
 
