@@ -31,7 +31,7 @@ def simulate(design, seed):
     if ways == "three-way":
         simulation = bo.simulate.three_way_mixture(1000, 4, 3, separation=5.0, **common)
         return simulation, bo.ThreeWayGMM(
-            simulation.data, 3, item_rank=2, occasion_rank=2, likelihood=likelihood
+            simulation.data, 3, item_rank=2, occasion_rank=2, correlations="varying", likelihood=likelihood
         )
     items, kl = TWO_WAY[ways]
     simulation = bo.simulate.ordinal_mixture(

@@ -1,6 +1,6 @@
-"""Convergence, time and held-out scores on the real data sets.
+"""Convergence, time and the accuracy of the mode on the real data sets.
 
-python benchmarks/real_data.py FOLDER convergence|held-out|select|ep-mode [--only NAME ...]
+python benchmarks/real_data.py FOLDER convergence|ep-mode [--only NAME ...]
 """
 
 import argparse
@@ -16,6 +16,7 @@ import bayes_ordmix as bo
 from bayes_ordmix.core.standard import Standard
 
 QUIET = {"random_seed": 0, "progressbar": False}
+FREE = {"correlations": "varying", "variances": "varying", "response_style": False}
 MODELS = {  # name: data set, components, ranks
     "phq9-2": ("phq9", 2, None),
     "phq9-3": ("phq9", 3, None),
@@ -30,8 +31,8 @@ MODELS = {  # name: data set, components, ranks
 
 def build(data, n_components, ranks):
     if ranks is None:
-        return bo.LatentGMM(data, n_components)
-    return bo.ThreeWayGMM(data, n_components, item_rank=ranks[0], occasion_rank=ranks[1])
+        return bo.LatentGMM(data, n_components, **FREE)
+    return bo.ThreeWayGMM(data, n_components, item_rank=ranks[0], occasion_rank=ranks[1], **FREE)
 
 
 def convergence(arguments):
@@ -42,29 +43,6 @@ def convergence(arguments):
             found = model.fit(arguments.method or "nuts", **QUIET).diagnostics
         checks = {"r_hat": found.r_hat, "ess": found.ess_bulk, "divergences": found.divergences}
         show(model=name, persons=model.data.n_persons, converged=not found.problems, **checks, **spent)
-
-
-def held_out(arguments):
-    """Complete cases in file order; a person's fold is their position modulo 5."""
-    for name in arguments.only or ("bfi-2", "phq9-3", "two_waves-2", "gss_panel-3"):
-        source, *shape = MODELS[name]
-        data = real_data(arguments.folder, source, complete=True)
-        folds, scores = np.arange(data.n_persons) % 5, []
-        for fold in range(5):
-            fit = build(data.take(folds != fold), *shape).fit(
-                arguments.method or "nuts", draws=arguments.draws, **QUIET
-            )
-            scores += list(fit.score_samples(data.take(folds == fold)))
-        show(model=name, persons=len(scores), mean_log_probability=float(np.mean(scores)))
-
-
-def select(arguments):
-    for name in arguments.only or ("phq9", "bfi"):
-        with timed() as spent:
-            best = bo.select(
-                real_data(arguments.folder, name), method=arguments.method or "nuts", **QUIET
-            ).best
-        show(data=name, chosen=best.model.describe(), converged=best.converged, **spent)
 
 
 def plain_ghk(codes, edges, correlations, uniforms):
@@ -88,7 +66,7 @@ def plain_ghk(codes, edges, correlations, uniforms):
 
 def ep_mode(arguments):
     """Take one Newton step from our mode with finite differences of plain GHK, in posterior SDs."""
-    model = bo.LatentGMM(real_data(arguments.folder, "phq9"), 2)
+    model = bo.LatentGMM(real_data(arguments.folder, "phq9"), 2, **FREE)
     location = model.fit("laplace", **QUIET)._outcome.location
     mode = replace(location.mode, free=location.mode.free + location.shift)
     sample, parameters, rng = model.patterns, mode.target.parameterization, np.random.default_rng(0)
@@ -119,13 +97,12 @@ def ep_mode(arguments):
 
 
 if __name__ == "__main__":
-    checks = {"convergence": convergence, "held-out": held_out, "select": select, "ep-mode": ep_mode}
+    checks = {"convergence": convergence, "ep-mode": ep_mode}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("check", choices=checks)
     parser.add_argument("--only", nargs="+")
     parser.add_argument("--method", choices=["nuts", "laplace"])
-    parser.add_argument("--draws", type=int, help="held-out: draws per chain")
     parser.add_argument("--complete", action="store_true", help="convergence: persons with every answer only")
     warnings.simplefilter("ignore", bo.ConvergenceWarning)
     parsed = parser.parse_args()

@@ -16,7 +16,11 @@ from harness import TWO_WAY, real_data, replicate, show
 
 import bayes_ordmix as bo
 
-FAMILIES = {"default": {}, "zero": {"correlations": "zero", "variances": "equal"}}
+FAMILIES = {
+    "default": {},
+    "varying": {"correlations": "varying"},
+    "zero": {"correlations": "zero", "variances": "equal"},
+}
 
 
 def real(folder, name, size, family, seeds, method):

@@ -11,7 +11,7 @@ from scipy.linalg import subspace_angles
 
 import bayes_ordmix as bo
 
-RANKS = {"item_rank": 2, "occasion_rank": 2}
+RANKS = {"correlations": "varying", "item_rank": 2, "occasion_rank": 2}
 QUIET = {"random_seed": 0, "progressbar": False}
 
 
