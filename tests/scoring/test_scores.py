@@ -227,7 +227,7 @@ def test_phq9_scores_are_within_0_002_of_an_independent_integral(shared, quick):
     data = bo.read(
         shared / "data" / "nhanes_phq9_2017.csv", [f"DPQ0{n}0" for n in range(1, 10)], missing=[7, 9]
     )
-    fit = bo.LatentGMM(data, 2).fit(**quick)
+    fit = bo.LatentGMM(data, 2, correlations="varying", response_style=False).fit(**quick)
     centre = fit.mean_mixture
     codes = data.codes[data.codes.min(axis=1) >= 0][:150]
     patterns, counts = np.unique(codes, axis=0, return_counts=True)
@@ -241,7 +241,7 @@ def test_phq9_scores_are_within_0_002_of_an_independent_integral(shared, quick):
         for row in patterns
     ]
     expected = np.log(np.array(boxes) @ centre.weights)
-    found = fit._scorer(patterns, patterns[:, :0]).predict(0)[0]
+    found = fit._scorer(bo.OrdinalData.from_codes(patterns, data), patterns[:, :0]).predict(0)[0]
     assert abs(np.average(found - expected, weights=counts)) < 0.002
 
 
