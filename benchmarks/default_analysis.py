@@ -14,16 +14,11 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from harness import TWO_WAY, real_data, show, timed
+from harness import PANELS, TWO_WAY, real_data, show, timed
 from joblib import Parallel, delayed
 from scipy.stats import gmean
 
 import bayes_ordmix as bo
-
-PANELS = {
-    "two_waves": ("phq9_gad7_2wave_long.csv", {"id": "id", "occasion": "time"}),
-    "gss_panel": ("gss_panel2010_confidence_long.csv", {"id": "id", "occasion": "wave"}),
-}
 
 
 def command(folder, name, out):

@@ -51,21 +51,23 @@ TWO_WAY = {  # name: file, options; `items` may be a pattern
         )
     },
 }
+PANELS = {
+    "two_waves": ("phq9_gad7_2wave_long.csv", {"id": "id", "occasion": "time"}),
+    "gss_panel": ("gss_panel2010_confidence_long.csv", {"items": "con.*", "id": "id", "occasion": "wave"}),
+    "lsay": ("transitions/lsay_science_long.csv", {"id": "id", "occasion": "grade"}),
+    "sai": ("sai_long.csv", {"id": ["study", "id"], "occasion": "time", "drop_bad_keys": True}),
+}
 
 
 def real_data(folder, name, complete=False):
-    """Read one of `TWO_WAY`, "two_waves" or "gss_panel" from a folder of the public files."""
-    folder = Path(folder)
-    if name in TWO_WAY:
-        table, options = bo.data.read_table(folder / TWO_WAY[name][0]), TWO_WAY[name][1]
-        if isinstance(pattern := options.get("items"), str):
-            options = options | {"items": list(table.columns[table.columns.str.fullmatch(pattern)])}
-        data = bo.OrdinalData(table, **options)
-    elif name == "two_waves":
-        data = bo.read(folder / "phq9_gad7_2wave_long.csv", id="id", occasion="time")
-    else:
-        table = pd.read_csv(folder / "gss_panel2010_confidence_long.csv").sort_values(["id", "wave"])
-        data = bo.OrdinalData(table, list(table.filter(regex="^con")), id="id", occasion="wave")
+    """Read one of `TWO_WAY` or `PANELS` from a folder of the public files."""
+    file, options = (TWO_WAY | PANELS)[name]
+    table = bo.data.read_table(Path(folder) / file)
+    if isinstance(pattern := options.get("items"), str):
+        options = options | {"items": list(table.columns[table.columns.str.fullmatch(pattern)])}
+    if name == "gss_panel":  # the published folds are by id
+        table = table.sort_values(["id", "wave"])
+    data = bo.OrdinalData(table, **options)
     return data.take(data.codes.min(axis=1) >= 0) if complete else data
 
 

@@ -27,6 +27,9 @@ from ..selection.location import locate_model
 
 LAPLACE_DRAWS = 250  # per chain
 _SLOW, _TOO_SLOW = 100.0, 1800.0  # nominal seconds of NUTS
+AUTO_SECONDS = 35.0  # likewise; about as long on the clock
+_UNFINISHED, _PARTED_R_HAT = {Problem.R_HAT, Problem.ESS, Problem.DIVERGENCES}, 1.1
+_DRAWS, _MOST_WIDER = ("chain", "draw"), 1.5
 _OUT_OF_REACH = (
     "NUTS would be very slow on a problem of this size, so the draws come from the Laplace approximation, "
     "which is checked. Give draws= to run NUTS all the same."
@@ -52,8 +55,9 @@ def fit(
     cores: int | None,
     progressbar: bool,
     location: Location | None = None,
+    allowance: float = AUTO_SECONDS,
 ) -> Outcome:
-    """Locate the posterior, unless that is done, and draw from it."""
+    """Locate the posterior, unless that is done, and draw from it. "auto" gives NUTS the `allowance`."""
     rng = np.random.default_rng(random_seed)
     with single_threaded_blas(), Progress(progressbar) as progress:
         guides = [] if location else model.prepared(cores, progress)
@@ -61,13 +65,15 @@ def fit(
         if settings.method == "nuts" and settings.draws is None and _nuts_is_out_of_reach(location, rng):
             settings = replace(settings, method="laplace")
             warnings.warn(_OUT_OF_REACH, DataWarning, stacklevel=3)
-        run = _draw(model, location, settings, rng, cores, progress)
+        draw = partial(_draw, model, settings, allowance, rng, cores, progress)
+        run = draw(location)
         if model.likelihood == "auto" and Problem.WEAK_PAIRS in run.problems:
             again = locate_model(
                 model.for_persons(model.data, "full"), rng, cores, progress, settings.starts, [location.mode]
             )
             location = replace(again, reason=run.problems[Problem.WEAK_PAIRS])
-            run = _draw(model, location, settings, rng, cores, progress)
+            run = draw(location)
+        settings = replace(settings, method="laplace" if run.sample_stats is None else "nuts")
         mode, found, problems = location.mode, location.search, location.problems | run.problems
         diagnostics = Diagnostics(
             settings.method,
@@ -93,17 +99,40 @@ def _nuts_is_out_of_reach(location: Location, rng: np.random.Generator) -> bool:
 
 def _draw(
     model: Model,
-    location: Location,
     settings: Settings,
+    allowance: float,
     rng: np.random.Generator,
     cores: int | None,
     progress: Progress,
+    location: Location,
 ) -> Run:
-    label = partial(labelled_draws, model, chains=settings.chains)
+    label, chains = partial(labelled_draws, model, chains=settings.chains), settings.chains
+    approximate = partial(laplace, location, label, settings.draws or LAPLACE_DRAWS, chains, rng)
+    sampler = partial(
+        Nuts, location, label, settings.draws, settings.tune or DEFAULT_TUNE, chains, rng, cores, progress
+    )
     if settings.method == "laplace":
-        return laplace(location, label, settings.draws or LAPLACE_DRAWS, settings.chains, rng)
-    tune = settings.tune or DEFAULT_TUNE
-    return Nuts(location, label, settings.draws, tune, settings.chains, rng, cores, progress).run()
+        return approximate()
+    if settings.method == "nuts" or settings.draws:
+        return sampler().run()
+    quick = approximate()
+    if Problem.NOT_NORMAL in quick.problems:  # only sampling can put that right, so it is worth more time
+        allowance *= 2
+    if location.problems or nuts_seconds(location) > allowance:
+        return quick
+    sampled = sampler(allowance).run()
+    return quick if sampled.problems and not quick.problems and _bears_out(sampled, quick) else sampled
+
+
+def _bears_out(sampled: Run, quick: Run) -> bool:
+    """Whether chains that ran out of time were on their way, and show the spread that the approximation has."""
+    if not sampled.problems.keys() <= _UNFINISHED or sampled.measures["r_hat"] > _PARTED_R_HAT:
+        return False
+    return all(
+        bool((sampled.posterior[name].std(_DRAWS) <= _MOST_WIDER * values.std(_DRAWS) + 1e-9).all())
+        for name, values in quick.posterior.items()
+        if name in ("weights", "means")
+    )
 
 
 def maximum_log_likelihood(model: Model, starts: int, rng: np.random.Generator, cores: int | None) -> float:

@@ -11,7 +11,7 @@ from ..options import check_choice, check_count
 from . import fitting
 from .fit import BayesianFit
 
-METHODS = ("nuts", "laplace")
+METHODS = ("auto", "nuts", "laplace")
 
 
 class BayesianModel(Model):
@@ -34,9 +34,10 @@ class BayesianModel(Model):
 
         Parameters
         ----------
-        method : {"nuts", "laplace"}
+        method : {"nuts", "laplace", "auto"}
             Sample the posterior, or approximate it by a normal distribution, which is much faster.
             Where NUTS would be very slow and `draws` is not given, the approximation is used, with a warning.
+            "auto" takes NUTS if it converges within about a minute, and otherwise the approximation.
         draws : int, optional
             Draws per chain. By default NUTS takes 600 and goes on until R-hat is at most 1.01 and the
             effective sample size at least 400, up to 30,000 or about ten minutes of processor

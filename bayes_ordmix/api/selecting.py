@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FIRST_SIZES = range(1, 8)
-_MOST_STAND_INS = 2  # candidates that are fitted in turn when the choice fails its checks
+_STAND_IN_SHARE = 1 / 3  # of the time that "auto" allows NUTS
 _OWN_OPTIONS: dict[type, tuple[str, ...]] = {
     LatentGMM: (),
     ThreeWayGMM: ("item_rank", "occasion_rank"),
@@ -61,7 +61,7 @@ def select(
     factors: Any = None,
     response_style: bool | str = "auto",
     transitions: bool = False,
-    method: str = "nuts",
+    method: str = "auto",
     cores: int | None = None,
     random_seed: Any = None,
     progressbar: bool = True,
@@ -85,8 +85,9 @@ def select(
     response_style : {"auto", True, False}
     transitions : bool
         Whether to search `TransitionGMM` for a panel, in place of `ThreeWayGMM`.
-    method : {"nuts", "laplace"}
-        How the winner is fitted.
+    method : {"auto", "nuts", "laplace"}
+        How the winner is fitted. "auto" takes NUTS if it converges within about a minute, and otherwise
+        the Laplace approximation, which is checked.
     cores : int, optional
         Threads to use; all by default. The result does not depend on it.
     random_seed : int, optional
@@ -104,7 +105,7 @@ def select(
     Warns
     -----
     ConvergenceWarning
-        If the winner's fit fails a check, and no candidate that is as good passes them.
+        If the winner's fit fails a check, and no candidate that is as good, or has its groups, passes them.
     DataWarning
         If the winner has the most components of those given, so that more may fit better.
     """
@@ -146,10 +147,13 @@ def select(
 
     best.doubt, notes = contest.doubt(chosen, best.n_groups), []
     if chosen != choice:
-        passed_over = contest.scored[choice]
+        passed_over, merit = contest.scored[choice], "is as good"
+        if chosen not in contest.preferred():
+            loss = passed_over.entries["elpd"] - contest.scored[chosen].entries["elpd"]
+            merit = f"is simpler, finds the same groups with an elpd {loss:.0f} lower"
         notes.append(
             f"The rule's choice, {passed_over.model.describe()}, failed its checks "
-            f"({', '.join(passed_over.problems)}). This one is as good, and passes them."
+            f"({', '.join(passed_over.problems)}). This one {merit}, and passes them."
         )
     largest = max(candidate.n_components for candidate in contest.results)
     if chosen.n_components == largest and len(space.sizes) > 1 and largest < MAX_COMPONENTS:
@@ -189,23 +193,24 @@ def _ranks(data: OrdinalData, item_rank: Any, occasion_rank: Any) -> dict[str, A
 def _trusted_fit(
     contest: Contest, settings: Settings, rng: np.random.Generator, progressbar: bool
 ) -> tuple[Candidate, BayesianFit]:
-    """Fit the choice and, if it fails its checks, the simplest candidate that is as good and passes."""
-    choice, *others = contest.preferred()
-    curable = {Problem.NOT_NORMAL} if settings.method == "nuts" else set()
+    """Fit the choice and, if it fails its checks, its stand-ins until one passes."""
+    choice = contest.preferred()[0]
+    curable = {Problem.NOT_NORMAL} if settings.method != "laplace" else set()
 
     def is_promising(candidate: Candidate) -> bool:
         return candidate in contest.scored and set(contest.scored[candidate].problems) <= curable
 
     def fit(candidate: Candidate) -> BayesianFit:
         found = contest.scored[candidate]
+        allowance = fitting.AUTO_SECONDS * (1 if candidate == choice else _STAND_IN_SHARE)
         result = BayesianFit._of(
-            fitting.fit(found.model, settings, rng, contest.cores, progressbar, found.location)
+            fitting.fit(found.model, settings, rng, contest.cores, progressbar, found.location, allowance)
         )
         contest.record_problems(candidate, result.diagnostics.problem_names)
         return result
 
     first = fit(choice)
-    for candidate in [] if first.converged else list(filter(is_promising, others))[:_MOST_STAND_INS]:
+    for candidate in [] if first.converged else contest.stand_ins(curable):
         with single_threaded_blas():
             contest.confirm(candidate)
         if is_promising(candidate) and (stand_in := fit(candidate)).converged:

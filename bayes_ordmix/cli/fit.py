@@ -86,7 +86,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--likelihood", choices=("auto", "full", "pairwise"), default="auto", help="default: auto"
     )
     group.add_argument(
-        "--method", choices=("nuts", "laplace"), default="nuts", help="default: nuts; laplace is faster"
+        "--method",
+        choices=("auto", "nuts", "laplace"),
+        default="auto",
+        help="default: auto, which is nuts if it converges within about a minute, and otherwise laplace",
     )
     follow_up.add_arguments(parser)
 

@@ -8,6 +8,8 @@ import numpy as np
 from .mixture import Mixture, Slopes
 from .patterns import Patterns
 
+WORTH_THREADS = 8e-5  # nominal seconds a gradient; with less, threads only queue for the interpreter
+
 
 class Engine(ABC):
     """A log-likelihood that is a weighted sum of one term for each pattern.
@@ -21,12 +23,15 @@ class Engine(ABC):
         Whether the terms have an error, which `correction` measures.
     single : bool
         Whether it computes in single precision.
+    cores : int or None
+        The threads that a slow call may use.
     """
 
     name: str
     composite = False
     approximate = False
     single = False
+    cores: int | None = 1
     patterns: Patterns
 
     @abstractmethod

@@ -1,10 +1,13 @@
 """The log posterior density of the free parameters."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
+from ..parallel import thread_map
 from .engine import Engine
 from .mixture import Mixture, Slopes
 from .parameterization import NoMixtureError, Parameterization
@@ -14,6 +17,7 @@ from .structure import Structure
 
 _CHUNK_VALUES = 250_000  # per-pattern slopes held at once: they stay in the cache
 _LEAST_CHUNK = 256  # patterns
+_MOST_TASKS, _LARGE_MODEL = 4, 1000  # each task holds a square of the parameters
 
 
 @dataclass(frozen=True)
@@ -85,8 +89,8 @@ class Target:
             gradients.append(self.parameterization.backward(state, slopes)[0])
         return np.array(gradients)
 
-    def pattern_gradients(self, free: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield runs of patterns, with the gradient of each one's own raw term."""
+    def _runs(self) -> list[slice]:
+        """Return runs of patterns whose slopes fit in the cache."""
         structure, n_patterns = self.structure, len(self.patterns.codes)
         by_variable = structure.correlated * structure.n_variables / 2
         if structure.n_factors and not (structure.kronecker or self.engine.composite):
@@ -96,19 +100,36 @@ class Target:
             * structure.n_boxes
             * structure.n_variables
             * (by_variable + max(structure.n_categories)),
-            len(free),
+            self.parameterization.size,
         )
         step = max(_LEAST_CHUNK, int(_CHUNK_VALUES / width))
-        for start in range(0, n_patterns, step):
-            rows = slice(start, start + step)
-            engine = self.engine if step >= n_patterns else self.engine.on(self.patterns.part(rows))
-            mixture, state = self.parameterization.forward(free, engine.patterns.covariates)
-            yield rows, self.parameterization.backward(state, engine.term_slopes(mixture))
+        return [slice(start, start + step) for start in range(0, n_patterns, step)]
+
+    def _gradients(self, free: np.ndarray, rows: slice) -> np.ndarray:
+        whole = rows.stop - rows.start >= len(self.patterns.codes)
+        engine = self.engine if whole else self.engine.on(self.patterns.part(rows))
+        mixture, state = self.parameterization.forward(free, engine.patterns.covariates)
+        return self.parameterization.backward(state, engine.term_slopes(mixture))
+
+    def pattern_gradients(self, free: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield runs of patterns, with the gradient of each one's own raw term."""
+        return ((rows, self._gradients(free, rows)) for rows in self._runs())
+
+    def sum_over_runs(self, free: np.ndarray, term: Callable[[slice, np.ndarray], np.ndarray]) -> np.ndarray:
+        """Add up a function of what `pattern_gradients` yields, in an order that no thread changes."""
+
+        def add_up(runs: list[slice]) -> np.ndarray:
+            return reduce(iadd, (term(rows, self._gradients(free, rows)) for rows in runs))
+
+        runs = self._runs()
+        n_tasks = min(len(runs), _MOST_TASKS if len(free) < _LARGE_MODEL else 2)
+        return reduce(iadd, thread_map(add_up, [runs[n::n_tasks] for n in range(n_tasks)], self.engine.cores))
 
     def outer_products(self, free: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return the weighted sum of the outer products of the patterns' gradients."""
-        total = np.zeros((len(free), len(free)))
-        for rows, gradients in self.pattern_gradients(free):
+
+        def products(rows: slice, gradients: np.ndarray) -> np.ndarray:
             gradients *= np.sqrt(weights[rows, None])
-            total += gradients.T @ gradients
-        return total
+            return gradients.T @ gradients
+
+        return self.sum_over_runs(free, products)

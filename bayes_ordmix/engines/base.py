@@ -16,8 +16,7 @@ from ..kernels.lanes import SINGLE_WIDTH
 from ..parallel import thread_map
 
 CALL_SECONDS = 2e-5
-_WORTH_THREADS = 0.05  # nominal seconds
-_TASKS = 8
+_TASK_SECONDS, _MOST_TASKS = 7e-4, 8  # nominal; a shorter task is not worth a thread
 
 
 @dataclass
@@ -70,7 +69,7 @@ class KernelEngine(Engine):
     ) -> np.ndarray:
         """Call a kernel of whole patterns. A slow call is split alike for any number of threads."""
         codes, values = self.patterns.codes, np.empty(len(frequencies))
-        if len(out.edges) > 1 or self.seconds < _WORTH_THREADS:
+        if len(out.edges) > 1 or self.seconds < 2 * _TASK_SECONDS:
             kernel(codes, frequencies, *at, *rest, values, *out)
             return values - self.patterns.log_volumes if self.patterns.spans.size else values
 
@@ -81,7 +80,8 @@ class KernelEngine(Engine):
             kernel(codes[rows], frequencies[rows], log_weights, *at[1:], *theirs, values[rows], *part)
             return part
 
-        step = -(-len(values) // (_TASKS * SINGLE_WIDTH)) * SINGLE_WIDTH
+        n_tasks = min(2 ** int(np.log2(self.seconds / _TASK_SECONDS) / 2 + 0.5), _MOST_TASKS)
+        step = -(-len(values) // (n_tasks * SINGLE_WIDTH)) * SINGLE_WIDTH
         for part in thread_map(run, [slice(n, n + step) for n in range(0, len(values), step)], self.cores):
             out.edges[:] += part.edges
             out.correlations[:] += part.correlations

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import logsumexp
 
 from ..core.correlations import as_matrices, as_pairs
 from ..core.standard import Standard
@@ -15,6 +16,8 @@ from ..parallel import thread_map
 _CHUNK = 512  # patterns per task
 _POINTS_PER_PERSON = 256  # the gradient's noise then moves the mode by under 1/16 posterior SD
 _MOST_POINTS = 2**18
+_HUGE, _PILOT = 60_000, 10_000  # patterns
+_NEGLIGIBLE = 7.0  # nats; EP errs by a few hundredths, so such a component moves a score by 1e-4 or less
 _NO_MOMENTS = np.zeros((0, 0, 0, 0))
 
 
@@ -29,30 +32,58 @@ def corrected_log_probabilities(
     correlations: np.ndarray,
     cores: int | None = None,
     persons: np.ndarray | None = None,
+    rough: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return EP's log probability of each pattern under each component, and the correction to add.
 
     Given each pattern's `persons`, the common ones get enough points for their total to be accurate too.
+    `rough` log probabilities (patterns, components) are kept where they are negligible beside the best.
     """
     approximate, corrections = np.zeros((2, len(edges), len(codes)))
-    nothing = np.zeros(len(codes))
-    points = nothing if persons is None else _lattice_points(persons)
+    points, wanted = np.zeros(len(codes)), np.ones(approximate.shape, bool)
+    if persons is not None:
+        points = _lattice_points(persons)
+    if rough is not None:
+        approximate[:], wanted = rough.T, ~(rough.T < rough.max(axis=1) - _NEGLIGIBLE)
 
-    def fill(task: tuple[int, slice]) -> None:
+    def fill(task: tuple[int, np.ndarray]) -> None:
         k, rows = task
-        out = approximate[k, rows], corrections[k, rows]
+        nothing, *out = np.zeros((3, len(rows)))
         if correlations.size or spans.size:
             ghk.correct(
                 codes[rows], spans[rows], edges[k], correlations[k], points[rows], nothing, *out, _NO_MOMENTS
             )
         else:
             alone = Standard(np.zeros((1, 1)), edges[k : k + 1], correlations)
-            product.mixture(codes, nothing, *alone[:2], out[0], *alone.zeros(len(codes), 0)[:2])
+            product.mixture(codes[rows], nothing, *alone[:2], out[0], *alone.zeros(len(rows), 0)[:2])
+        approximate[k, rows], corrections[k, rows] = out
 
-    step = _CHUNK if correlations.size else len(codes)
-    chunks = [slice(start, start + step) for start in range(0, len(codes), step)]
-    thread_map(fill, [(k, rows) for k in range(len(edges)) for rows in chunks], cores)
+    step = _CHUNK if correlations.size else max(len(codes), 1)
+    chosen = enumerate(map(np.flatnonzero, wanted))
+    thread_map(
+        fill, [(k, rows[n : n + step]) for k, rows in chosen for n in range(0, len(rows), step)], cores
+    )
     return approximate.T, corrections.T
+
+
+def errors_of_ep(
+    codes: np.ndarray, spans: np.ndarray, at: Standard, rough: np.ndarray, cores: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Do what `corrected_log_probabilities` does, sparing a huge sample where it can.
+
+    If some of its patterns show that the error hardly varies, every pattern gets their mean.
+    """
+
+    def corrected(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        return corrected_log_probabilities(codes[rows], spans[rows], *at[1:], cores, rough=rough[rows])
+
+    if len(codes) > _HUGE:
+        some = slice(None, None, len(codes) // _PILOT)
+        weights = at.log_weights[some] if len(at.log_weights) > 1 else at.log_weights
+        errors = logsumexp(weights + sum(corrected(some)), axis=1) - logsumexp(weights + rough[some], axis=1)
+        if errors.std() < ghk.TOLERANCE:
+            return rough, np.full(rough.shape, errors.mean())
+    return corrected(slice(None))
 
 
 def box_log_probabilities(
@@ -99,12 +130,13 @@ def accurate_slopes(codes: np.ndarray, at: Standard, members: np.ndarray, cores:
     """Return the total's slopes without EP's error, given each pattern's persons in each component."""
 
     def slopes(k: int) -> tuple[np.ndarray, np.ndarray]:
-        persons = np.ascontiguousarray(members[:, k])
+        rows = members[:, k] > np.exp(-2 * _NEGLIGIBLE) * members.sum(axis=1)
+        persons = members[rows, k]
         moments = np.zeros((codes.shape[1], at.edges.shape[2], codes.shape[1] + 1, 2))
-        points, unused = _lattice_points(persons), np.empty((2, len(codes)))
+        points, unused = _lattice_points(persons), np.empty((2, len(persons)))
         ghk.correct(
-            codes,
-            np.zeros((len(codes), 0, 3)),
+            codes[rows],
+            np.zeros((len(persons), 0, 3)),
             at.edges[k],
             at.correlations[k],
             points,

@@ -11,7 +11,7 @@ from ..core.mixture import Mixture, Slopes
 from ..core.standard import Standard, by_class
 from ..kernels import ep
 from .base import CALL_SECONDS, KernelEngine
-from .boxes import accurate_slopes, corrected_log_probabilities
+from .boxes import accurate_slopes, corrected_log_probabilities, errors_of_ep
 
 
 @dataclass
@@ -52,6 +52,13 @@ class DenseEngine(KernelEngine):
     def with_effort(self, sweeps: int, single: bool = True) -> Self:
         return replace(self, sweeps=sweeps, single=single)
 
+    def by_component(self, mixture: Mixture) -> np.ndarray:
+        """Return EP's log probability of each pattern's box under each component."""
+        at = self._standard(mixture)
+        even = at._replace(log_weights=np.zeros((1, len(at.edges))))
+        values, out = replace(self, offsets=None).evaluate(even, 0)
+        return (values + self.patterns.log_volumes)[:, None] + np.log(out.log_weights + 1e-300)
+
     def correction(self, mixture: Mixture, cores: int | None, for_total: bool = False) -> Correction:
         return _Integrated(self, mixture, cores, for_total)
 
@@ -63,8 +70,11 @@ class _Integrated(Correction):
         self._engine, self._mixture, self._cores = engine, mixture, cores
         self._at = at = Standard.of(mixture)
         codes, frequencies = engine.patterns.codes, engine.patterns.frequencies
-        approximate, self._offsets = corrected_log_probabilities(
-            codes, engine.patterns.spans, at.edges, at.correlations, cores, frequencies if for_total else None
+        spans, rough = engine.patterns.spans, engine.by_component(mixture)
+        approximate, self._offsets = (
+            corrected_log_probabilities(codes, spans, *at[1:], cores, frequencies, rough)
+            if for_total
+            else errors_of_ep(codes, spans, at, rough, cores)
         )
         joint = at.log_weights + approximate
         with np.errstate(invalid="ignore"):

@@ -23,4 +23,4 @@ def _of_one_wave(patterns: Patterns, structure: Structure, cores: int | None, si
         return FactorEngine(patterns, structure, cores, sweeps=2, single=single)
     if structure.correlated:
         return DenseEngine(patterns, structure, cores=cores, single=single)
-    return (MeasuredProductEngine if structure.continuous else ProductEngine)(patterns, structure)
+    return (MeasuredProductEngine if structure.continuous else ProductEngine)(patterns, structure, cores)

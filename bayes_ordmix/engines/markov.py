@@ -40,7 +40,11 @@ class MarkovEngine(Engine):
     seen: np.ndarray
 
     def __post_init__(self) -> None:
-        self.approximate, self.single = self.inner.approximate, self.inner.single
+        self.approximate, self.single, self.cores = (
+            self.inner.approximate,
+            self.inner.single,
+            self.inner.cores,
+        )
 
     @classmethod
     def over(cls, inner: KernelEngine, patterns: Patterns, shared: bool = True) -> Self:

@@ -14,6 +14,7 @@ from ..parallel import thread_map
 _STEP = 1e-2  # in standard deviations
 _PERSONS_PER_PARAMETER = 6  # enough for a preconditioner
 _LEAST_PER_PARAMETER, _MOST_PER_PARAMETER = 5, 200  # and for an estimate
+_PATTERN_COST = 20  # one pattern's own gradient costs about as much as this many in a total
 
 
 def inverse_root(precision: np.ndarray) -> np.ndarray:
@@ -23,7 +24,8 @@ def inverse_root(precision: np.ndarray) -> np.ndarray:
 
 def rough_whitening(target: Target, free: np.ndarray) -> np.ndarray:
     """Whiten by the outer products of the persons' gradients, which is cheap and always positive."""
-    some = target.patterns.thinned(max(500, _PERSONS_PER_PARAMETER * len(free)), np.random.default_rng(0))
+    size = max(500, _PERSONS_PER_PARAMETER * len(free), len(target.patterns.codes) // _PATTERN_COST)
+    some = target.patterns.thinned(size, np.random.default_rng(0))
     weights = some.frequencies * (target.patterns.n_persons / some.n_persons)
     precision = target.on(some).outer_products(free, weights)
     if target.engine.composite:  # margins count once for each other variable, correlations once

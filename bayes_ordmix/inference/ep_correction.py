@@ -14,6 +14,7 @@ _SWEEPS = (2, 3, 4, 6, 9)
 _GRADIENT_ERROR = 0.1  # in standard deviations: about the energy error that it adds to a NUTS trajectory
 _ROUNDING_ERROR = 0.005  # likewise; the Hessian is a difference of gradients
 _HARMLESS_BIAS = 1.0  # nats over all persons; it changes by a small part of that across the posterior
+_MOST_CORRECTED = 50_000  # patterns; they show the error of all
 _LONGEST_MOVE = 3.0  # times the length of a Newton step
 _NEARLY_SINGULAR = 0.03  # the least eigenvalue of a correlation matrix
 
@@ -72,22 +73,24 @@ def accurate_mode(mode: Mode, cores: int | None) -> np.ndarray:
     Adding EP's error to the target instead would do the same nearby, but raise false modes far away.
     """
     target, free = mode.target, mode.free
-    for _ in range(3 * target.engine.approximate):
-        mixture, state = target.parameterization.forward(free, target.patterns.covariates)
-        correction = target.engine.correction(mixture, cores)
-        if not abs(correction.bias) >= _HARMLESS_BIAS:
+    if not target.engine.approximate:
+        return free
+    some = replace(target.on(target.patterns.thinned(_MOST_CORRECTED, np.random.default_rng(0))), flat=True)
+    scale = target.patterns.n_persons / some.patterns.n_persons
+    for _ in range(3):
+        mixture, state = some.parameterization.forward(free, some.patterns.covariates)
+        correction = some.engine.correction(mixture, cores)
+        if not (reach := scale * abs(correction.bias)) >= _HARMLESS_BIAS:
             break
-        if target.flat:
-            accurate = target.parameterization.backward(state, correction.slopes())[0]
-        else:
-            accurate = target.parameterization.add_prior(state, correction.slopes(), False)[1]
+        missed = scale * (some.parameterization.backward(state, correction.slopes())[0] - some(free)[1])
+        accurate = target(free)[1] + missed
         pull = float(norm(accurate @ mode.whitening))
-        tilted = partial(_tilted, target, free, accurate - target(free)[1], abs(correction.bias))
+        tilted = partial(_tilted, target, free, missed, reach)
         moved = ascend(tilted, free, mode.whitening, 50, 0.05)[0]
         if not norm(np.linalg.solve(mode.whitening, moved - free)) < _LONGEST_MOVE * pull:
             return free + mode.whitening @ (accurate @ mode.whitening)  # it left the peak: take Newton's step
         free = moved
-        if pull < 0.7:
+        if pull < 0.7 * np.sqrt(scale):
             break
     return free
 

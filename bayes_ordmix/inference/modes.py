@@ -11,7 +11,7 @@ from .curvature import exact_whitening, information_whitening, rough_whitening
 
 _MOST_ROUNDS = 12
 _MOST_FOR_NEWTON = 2500  # parameters; outer products precondition a pairwise target poorly
-_SLOW_HESSIAN = 45.0  # nominal seconds
+_SLOW_HESSIAN = 12.0  # nominal seconds
 
 
 @dataclass(frozen=True)

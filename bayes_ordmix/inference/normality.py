@@ -13,11 +13,14 @@ _PROBES = 6  # mirrored pairs of typical draws
 _LEAST_FALL, _MOST_FALL = 1 / 3, 3.0  # along single directions, over a quadratic's
 _SHARE_SDS = 3.0
 _SLOW_CALL = 0.05  # nominal seconds; past it only the least certain share is probed
+_VERY_SLOW_CALL, _SETTLED_SHARE = 0.5, 0.03  # and past this, none whose logit has so small an SD
 
 
 def excess_fall(mode: Mode, rng: np.random.Generator, spread: np.ndarray | float = 1.0) -> float:
     """Return by what share the fall departs from a quadratic's, at typical draws times `spread`."""
-    n_probes = _PROBES if mode.target.engine.seconds < 1.0 else 1  # a large problem averages itself
+    n_probes = (
+        _PROBES if mode.target.engine.seconds < _VERY_SLOW_CALL else 1
+    )  # a large problem averages itself
     half = rng.standard_normal((n_probes, len(mode.free)))
     offsets = np.vstack([half, -half]) * spread
     falls = np.array([mode.value - mode.target(free)[0] for free in mode.points(offsets)])
@@ -46,8 +49,11 @@ def share_falls(mode: Mode) -> np.ndarray:
     slopes = mode.target.share_gradients(mode.free) @ mode.whitening
     slopes = slopes[np.argsort(-np.linalg.norm(slopes, axis=1))]
     n_probed = 1 if n_components == 2 or mode.target.engine.seconds > _SLOW_CALL else n_components
+    least = (
+        _SETTLED_SHARE if mode.target.engine.seconds > _VERY_SLOW_CALL else 1e-9
+    )  # a model may fix its weights
     falls = []
-    for slope in slopes[np.linalg.norm(slopes, axis=1) > 1e-9][:n_probed]:  # a model may fix its weights
+    for slope in slopes[np.linalg.norm(slopes, axis=1) > least][:n_probed]:
         direction = slope / np.linalg.norm(slope)
         step = mode.whitening @ direction
         across = mode.whitening - np.outer(step, direction)

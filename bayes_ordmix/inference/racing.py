@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.engine import WORTH_THREADS
 from ..core.target import Target
+from ..parallel import thread_map
 from .ep_correction import ep_overshoot
 from .modes import Mode, climb
 from .solutions import Search, Solution, class_probabilities
@@ -51,9 +53,9 @@ def race(
 
     if len(starts) == 1:
         return Search([solution(finish(*begin(*starts[0])), frozenset([0]))], 1)
-    heats = [climb(*begin(*start), _TOLERANCE, rounds=1, steps=_HEAT_STEPS) for start in starts]
+    cores = target.engine.cores if target.engine.seconds > WORTH_THREADS else 1
+    heats = thread_map(lambda start: climb(*begin(*start), _TOLERANCE, 1, _HEAT_STEPS), starts, cores)
     found = Search.of([Solution(mode, mode.value, frozenset([n]), some) for n, mode in enumerate(heats)], 0)
     finalists = found.within(_CLOSE * some.n_persons)[: 1 + (target.engine.seconds < _SLOW_CALL)]
-    return Search.of(
-        [solution(finish(each.mode.target, each.mode.free), each.starts) for each in finalists], len(starts)
-    )
+    modes = thread_map(lambda each: finish(each.mode.target, each.mode.free), finalists, cores)
+    return Search.of(list(map(solution, modes, (each.starts for each in finalists))), len(starts))

@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.draws import FreeDraws
+from ..core.engine import WORTH_THREADS
 from ..core.problems import WEAK_PAIRS, Problem, Problems
 from ..limits import MAX_STORED_VALUES
 from ..parallel import thread_map
@@ -28,7 +29,7 @@ DEFAULT_TUNE = 80
 PATIENCE_SECONDS = 600.0  # nominal, over all chains; past it no more draws are added
 _PATIENCE_WITH_RIVALS, _DRAWS_WITH_RIVALS = 60.0, 5000  # chains that pass between modes at all do so early
 _MOST_DRAWS = 30_000
-_WORTH_THREADS = 6e-5  # nominal seconds a gradient; with less, chains only queue for the interpreter
+_STEP_SECONDS = 1.5e-4  # nominal, beside the likelihood's
 _PILOT_DRAWS, _METRIC_DRAWS = 150, 2400
 _MOST_RESTARTS = 4
 _WORTHWHILE_CHANGES = (1.4, 2.5)  # of the metric: after the pilot, and later, when more draws would be lost
@@ -68,9 +69,8 @@ def laplace(location: Location, label: Labeller, draws: int, chains: int, rng: n
 
 
 def _step_seconds(location: Location) -> float:
-    return location.mode.target.engine.seconds + 3e-10 * location.peak.whitening.size * (
-        2 if location.stretch else 1
-    )
+    products = location.peak.whitening.size * (2 if location.stretch else 1)
+    return _STEP_SECONDS + location.mode.target.engine.seconds + 3e-10 * products
 
 
 def nuts_seconds(location: Location) -> float:
@@ -95,6 +95,7 @@ class Nuts:
         rng: np.random.Generator,
         cores: int | None,
         progress: Progress,
+        patience: float = PATIENCE_SECONDS,
     ) -> None:
         self.location, self.label, self.tune = location, label, tune
         self.rng, self.cores, self.progress = rng, cores, progress
@@ -114,7 +115,7 @@ class Nuts:
         )
         if self.weighs_rivals:
             self.starts[1 : 1 + len(rivals)] = np.reshape([rival.position for rival in rivals], (-1, size))
-        self.caution, self.patience = 0, _PATIENCE_WITH_RIVALS if rivals else PATIENCE_SECONDS
+        self.caution, self.patience = 0, min(patience, _PATIENCE_WITH_RIVALS if rivals else np.inf)
         self.restarts_left = 0 if hopeless else _MOST_RESTARTS
 
     def run(self) -> Run:
@@ -144,7 +145,7 @@ class Nuts:
         wanted = min(self.first, _PILOT_DRAWS) if self.restarts_left == _MOST_RESTARTS else self.first
         while True:
             self.progress.stage("Sampling", len(chains) * (wanted - done))
-            cores = self.cores if self.location.mode.target.engine.seconds > _WORTH_THREADS else 1
+            cores = self.cores if self.location.mode.target.engine.seconds > WORTH_THREADS else 1
             taken = thread_map(methodcaller("take", wanted), chains, cores)
             trace = {name: np.array([chain[name] for chain in taken]) for name in taken[0]}
             points, trace["position"] = trace["position"], self.metric.positions(trace["position"])
@@ -161,7 +162,7 @@ class Nuts:
                 ):
                     wanted = done
                 earlier_ess = run.measures["ess_bulk"]
-            affordable = self.patience > 2 * draw_seconds * (self.tune + max(done, self.first))
+            affordable = self.patience > draw_seconds * (self.tune + max(done, self.first))
             if (
                 self.restarts_left
                 and affordable

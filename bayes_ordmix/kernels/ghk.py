@@ -42,7 +42,7 @@ from .normal import exp, interval, log, mills, tail_quantile
 
 _SWEEPS = 3
 _PILOT_BATCHES = 2  # their spread sets the number of points
-_TOLERANCE = 0.005  # plain Monte Carlo error of a rare pattern's log probability; the lattice does better
+TOLERANCE = 0.005  # plain Monte Carlo error of a rare pattern's log probability; the lattice does better
 _TYPICAL_PERSONS = 5000.0  # a likely pattern recurs, and its error with it, so it gets more points
 _LATTICE_RATE = 0.6  # plain Monte Carlo would need 1
 _MOST_DRAWS = 4000.0  # points × variables for a rare pattern
@@ -164,7 +164,7 @@ def correct(
                 if batch == _PILOT_BATCHES:
                     spread = total(squares) / (_PILOT_BATCHES * WIDTH)
                     recurrence = 1.0 + _TYPICAL_PERSONS * math.exp(min(result[0, lane], 0.0))
-                    points = min(_MOST_DRAWS / size, spread / _TOLERANCE**2) * recurrence**_LATTICE_RATE
+                    points = min(_MOST_DRAWS / size, spread / TOLERANCE**2) * recurrence**_LATTICE_RATE
                     batches = int(max(least_points[pattern], points) / WIDTH)
             approximate[pattern] = result[0, lane]
             corrections[pattern] = math.log(max(total(mass) / (batch * WIDTH), 1e-30))

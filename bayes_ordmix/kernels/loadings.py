@@ -38,34 +38,25 @@ def from_loadings(
 
 @brief_kernel
 def pull_loadings(
-    by_loading: np.ndarray,
-    by_log_sd: np.ndarray,
-    shared: np.ndarray,
-    roots: np.ndarray,
-    loadings: np.ndarray,
-    inverses: np.ndarray,
+    by_loading: np.ndarray, by_log_sd: np.ndarray, loadings: np.ndarray, inverses: np.ndarray
 ) -> np.ndarray:
-    """Return slopes by the shared loadings and the roots, end to end; `by_log_sd` goes back in place."""
-    (n_items, n_factors), (n_rows, n_classes, size) = shared.shape, by_log_sd.shape
-    by_value = np.zeros((n_rows, shared.size + roots.size))
+    """Return slopes by each Λ T_k, as (rows, items, K, factors); `by_log_sd` goes back in place."""
+    (n_items, n_factors), (n_rows, n_classes, size) = loadings.shape[1:], by_log_sd.shape
+    by_product, share = np.empty((n_rows, n_items, n_classes, n_factors)), n_items / size
     for row in range(n_rows):
         for k in range(n_classes):
             for i in range(n_items):
                 by_scale, communality, by_unique = 0.0, 0.0, 0.0
-                for variable in range(i, size, n_items):
-                    by_unique -= by_log_sd[row, k, variable]
+                for occasion in range(size // n_items):
+                    by_unique -= by_log_sd[row, k, occasion * n_items + i]
                 for a in range(n_factors):
                     by_scale -= by_loading[row, k, i, a] * loadings[k, i, a]
                     communality += loadings[k, i, a] ** 2
                 by_scale -= by_unique
                 by_unique += by_scale * (1.0 - communality)
-                for variable in range(i, size, n_items):
-                    by_log_sd[row, k, variable] += by_unique * (n_items / size)
+                for occasion in range(size // n_items):
+                    by_log_sd[row, k, occasion * n_items + i] += by_unique * share
                 for a in range(n_factors):
-                    slope = (by_loading[row, k, i, a] + by_scale * loadings[k, i, a]) * inverses[k, i]
-                    for b in range(n_factors):
-                        by_value[row, i * n_factors + b] += slope * roots[k, b, a]
-                        by_value[row, shared.size + (k * n_factors + b) * n_factors + a] += (
-                            slope * shared[i, b]
-                        )
-    return by_value
+                    slope = by_loading[row, k, i, a] + by_scale * loadings[k, i, a]
+                    by_product[row, i, k, a] = slope * inverses[k, i]
+    return by_product

@@ -68,7 +68,14 @@ class Factors(Part):
         return shared, roots, loadings, inverses
 
     def backward(self, state: tuple, slopes: Slopes) -> np.ndarray:
-        return pull_loadings(slopes.correlations[0], slopes.log_sds, *state)
+        shared, roots, *standardised = state
+        by_product = pull_loadings(slopes.correlations[0], slopes.log_sds, *standardised)
+        n_rows, n_items, n_classes, n_factors = by_product.shape
+        by_shared = by_product.reshape(n_rows * n_items, -1) @ roots.mT.reshape(-1, n_factors)
+        by_roots = (shared.T @ by_product.reshape(n_rows, n_items, -1)).reshape(
+            n_rows, -1, n_classes, n_factors
+        )
+        return np.hstack([by_shared.reshape(n_rows, -1), by_roots.swapaxes(1, 2).reshape(n_rows, -1)])
 
     def express(self, arrays: Arrays, mixture: Mixture, symbols: Symbols) -> None:
         sds = mixture.sds.reshape((self.structure.n_components, -1, self.structure.n_items))

@@ -77,7 +77,7 @@ class ClassLogit:
     def _loss(self, values: np.ndarray) -> tuple[float, np.ndarray]:
         terms, scores = self._scores(values, self._ratios, slice(None))
         return (
-            0.5 * self._precision @ values** 2 - self._weights @ terms,
+            0.5 * self._precision @ values**2 - self._weights @ terms,
             self._precision * values - self._weights @ scores,
         )
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.model import Model
+from ..core.problems import Problem
 from ..data.design import weighting_effect
 from ..errors import InputError, ModelTooLargeError, NotIdentifiedError
 from ..inference.location import Location
@@ -23,6 +24,8 @@ from .screening import Screened, screen
 
 _STARTS = {True: 8, False: 3}  # random ones, of a size that is new; by whether the candidate is hopeful
 _RESHUFFLES = 2  # fewer than for a lone fit, as a candidate starts from the best of its relatives
+_SLOW_CALL = 0.01  # nominal seconds a gradient
+_SEVERAL_MODES = {Problem.RIVALS, Problem.UNREPLICATED}
 _COLUMNS = (
     *("kind", "n_groups", "likelihood", "n_parameters", "elpd", "elpd_diff", "dse", "waic", "log_likelihood"),
     *("aic", "bic", "adjusted_bic", "entropy", "smallest_class", "class_sizes", "assignment"),
@@ -48,6 +51,7 @@ class Contest:
         self.build, self.seed, self.cores, self.progress = build, seed, cores, progress
         self.needs_one_class, self.n_persons = needs_one_class, like.patterns.n_persons
         self.results: dict[Candidate, Screened | InputError] = {}
+        self.expected = 0  # candidates in all, for the time left
         self._confirmed: set[Candidate] = set()
         self._groups = scoring_groups(like)
         self._independent = independent_score(self._groups.data)
@@ -60,7 +64,8 @@ class Contest:
         """Score those that are new, side by side. Unless `hopeful`, they get fewer random starts."""
         new = [each for each in dict.fromkeys(candidates) if each not in self.results]
         if new:
-            self.progress.stage(f"Screening candidate {len(self.results) + 1}", len(new))
+            expected = max(self.expected, len(self.results) + len(new) + self.expected // 8)
+            self.progress.stage("Screening candidates", expected, len(self.results))
         guides = {each: self._guides(each) for each in new}
         results = thread_map(lambda each: self._score(each, guides[each], hopeful), new, self.cores)
         self.results |= dict(zip(new, results, strict=True))
@@ -147,6 +152,9 @@ class Contest:
         """Return a candidate's elpd after the rule's charges; minus infinity if it was skipped."""
         return self._rule().merit(candidate) if isinstance(self.results[candidate], Screened) else -np.inf
 
+    def is_slow(self, candidate: Candidate) -> bool:
+        return self.scored[candidate].location.mode.target.engine.seconds > _SLOW_CALL
+
     def ranked(self) -> list[Candidate]:
         """Return those that were scored, in order of falling merit."""
         return sorted(self.scored, key=self._rule().merit, reverse=True) if self.scored else []
@@ -157,6 +165,21 @@ class Contest:
     def preferred(self) -> list[Candidate]:
         """Return the rule's choice, and then the candidates that are as good, simplest first."""
         return self._rule().preferences()
+
+    def stand_ins(self, curable: set[Problem]) -> list[Candidate]:
+        """Return what to fit if the choice has failed its checks, among those with no incurable problem.
+
+        First come those that are as good, and last a simpler one that finds the same groups.
+        """
+        (choice, *others), scored = self.preferred(), self.scored
+        failed = scored[choice]
+        sound = [each for each in self.ranked() if set(scored[each].problems) <= curable and each != choice]
+        simpler = [each for each in sound if scored[each].model.n_parameters < failed.model.n_parameters]
+        if several := _SEVERAL_MODES & set(failed.problems):  # a larger model seldom has fewer
+            sound = [each for each in sound if each in simpler or each.n_components < choice.n_components]
+        as_good = [each for each in others if each in sound][: 1 if several or self.is_slow(choice) else 2]
+        alike = [each for each in simpler if each not in as_good and scored[each].has_groups_of(failed)]
+        return as_good + sorted(alike, key=lambda each: each.n_components)[:1]
 
     def doubt(self, chosen: Candidate, n_groups: int) -> str:
         """Name the best candidate that predicts about as well with another number of groups, if any does."""

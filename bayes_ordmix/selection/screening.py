@@ -14,6 +14,7 @@ from ..inference.curvature import information_whitening
 from ..inference.location import Location
 from ..inference.modes import Mode
 from ..inference.normality import is_nearly_normal
+from ..kernels.partitions import rand_index
 from ..results.grouping import Geometry
 from ..results.tables import assignment_probabilities, relative_entropy
 from ..scoring.elpd import total
@@ -23,6 +24,7 @@ from ..scoring.persons import Groups, survey_weights
 _DRAWS, _CORRECTED = 64, 1000
 _BUDGET = Budget(seconds=5.0, most_subsampled=20_000, most_refits=12)
 _FALLBACK_FOLDS = 5
+_SAME_GROUPS = 0.7  # the adjusted Rand index
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,19 @@ class Screened:
     by_folds: bool  # in place of Laplace draws that failed their check
     stretch: float  # of any response style
     strengths: tuple[float, ...]  # of any factors
+    likeliest_groups: np.ndarray
+    frequencies: np.ndarray  # of those
 
     @property
     def status(self) -> str:
         return "; ".join([*self.problems, *["scored by folds"] * self.by_folds]) or "ok"
+
+    def has_groups_of(self, other: "Screened") -> bool:
+        """Whether the two have as many groups, with much the same members."""
+        return (
+            self.entries["n_groups"] == other.entries["n_groups"]
+            and rand_index(self.likeliest_groups, other.likeliest_groups, self.frequencies) >= _SAME_GROUPS
+        )
 
 
 class _Scores(NamedTuple):
@@ -66,9 +77,13 @@ def _to_first_order(model: Model, groups: Groups, mode: Mode, cores: int | None)
         scores += (
             errors if len(errors) == len(scores) else np.average(errors, weights=some.patterns.frequencies)
         )
-    losses = np.concatenate(
-        [((rows @ whitening) ** 2).sum(axis=1) for _, rows in target.pattern_gradients(mode.free)]
-    )
+    losses = np.empty(len(scores))
+
+    def fill(rows: slice, gradients: np.ndarray) -> np.ndarray:
+        losses[rows] = ((gradients @ whitening) ** 2).sum(axis=1)
+        return np.zeros(0)
+
+    target.sum_over_runs(mode.free, fill)
     patterns = model.patterns.pattern_of_row[groups.first]
     held_out, at_mode = (
         np.where(patterns < 0, 0.0, values[patterns]) for values in (scores - losses, scores)
@@ -122,8 +137,10 @@ def screen(
         dimension, fitted = model.n_parameters * location.cluster_effect, total(data, at_mode)
     sizes, n_effective = frequencies @ probabilities / frequencies.sum(), model.patterns.n_persons
     order = np.argsort(-sizes, kind="stable")
+    class_groups = Geometry(centre).groups()
+    likeliest = (probabilities @ np.eye(class_groups.max() + 1)[class_groups]).argmax(axis=1).astype(np.int8)
     entries = {
-        "n_groups": Geometry(centre).groups().max() + 1,
+        "n_groups": class_groups.max() + 1,
         "likelihood": mode.target.engine.name,
         "n_parameters": model.n_parameters,
         "elpd": total(data, scores.loo),
@@ -143,7 +160,16 @@ def screen(
     problems: list[str] = [*location.problems, *[Problem.RIVALS] * bool(location.rivals), *scores.problems]
     stretch = 0.0 if centre.style is None else abs(centre.style[0, 0])
     return Screened(
-        model, location, scores.loo, entries, problems, scores.by_folds, stretch, _strengths(centre)
+        model,
+        location,
+        scores.loo,
+        entries,
+        problems,
+        scores.by_folds,
+        stretch,
+        _strengths(centre),
+        likeliest,
+        frequencies,
     )
 
 

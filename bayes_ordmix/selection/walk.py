@@ -14,6 +14,7 @@ from .contest import Contest
 _PERSONS_PER_CORRELATION = 1.0  # with fewer, free correlations cannot pay for themselves
 _MOST_VARYING_PAIRS = 120  # sixteen items
 _RUNNERS_UP = 4
+_CHAINS = 5  # an open search scores about this many candidates for each size
 _GAINS_TO_COME, _NEAR = 2.0, 20.0  # the second in nats
 
 
@@ -22,7 +23,9 @@ class Walk:
 
     def __init__(self, contest: Contest, space: Space) -> None:
         self.contest, self.space = contest, space
+        self._centre: Candidate | None = None  # whose neighbours are being tried
         self._rivals = 1 in space.sizes or contest.needs_one_class
+        contest.expected = len(space.sizes) * (len(space.families) if space.families else _CHAINS)
 
     def run(self) -> None:
         style = self.space.styles[0]
@@ -46,14 +49,23 @@ class Walk:
         self.climb()
 
     def climb(self) -> None:
-        """Try the neighbours of the leader, and of the choice, the likeliest to pay first."""
-        while self.contest.scored:
-            starts = dict.fromkeys([self.contest.leader(), self.contest.preferred()[0]])
-            steps = chain(*map(self._steps, starts), [self._runners_up_varying()])
+        """Try the neighbours of the leader, and of the choice, the likeliest to pay first.
+
+        Where candidates are slow, only a leader that has gained clearly gets its own neighbours tried.
+        """
+        contest = self.contest
+        while contest.scored:
+            leader, centre = contest.leader(), self._centre
+            slow = contest.is_slow(leader)
+            if not (slow and centre) or contest.merit(leader) > contest.merit(centre) + _NEAR:
+                centre = self._centre = leader
+            steps = self._steps(centre)
+            if not slow:
+                steps = chain(steps, self._steps(contest.preferred()[0]), [self._runners_up_varying()])
             untried = ([each for each in step if each not in self.contest.results] for step in steps)
             if not (step := next(filter(None, untried), [])):
                 return
-            self.contest.run(step)
+            contest.run(step)
 
     def _runners_up_varying(self) -> list[Candidate]:
         """Let the factors vary over classes in the mixtures that are close: it often replaces a class."""
