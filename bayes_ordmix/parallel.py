@@ -50,7 +50,8 @@ def thread_map[T, R](function: Callable[[T], R], items: Iterable[T], cores: int 
 
     A map within a map takes only the cores that are idle, so every level of a job may ask for all of them.
     """
-    waiting, results, cores = deque(enumerate(items)), {}, count_cores(cores)
+    waiting, cores = deque(enumerate(items)), count_cores(cores)
+    results: dict[int, R] = {}
 
     def work(hiring: bool) -> None:
         try:

@@ -1,9 +1,10 @@
 """Time what a user runs on the real files, with all cores.
 
-python benchmarks/default_analysis.py command FOLDER [--only NAME ...] [--out DIR]
+python benchmarks/default_analysis.py command FOLDER [--only NAME ...] [--out DIR] [OPTIONS OF FIT]
 uv run --group peers python benchmarks/default_analysis.py search FOLDER [--only NAME ...]
 
-`command` runs ``bayes-ordmix fit FILE --out DIR``. `search` sets `select` by Laplace beside StepMix's K=1..7.
+`command` runs ``bayes-ordmix fit FILE --out DIR``. `search` sets `select` by Laplace beside StepMix's K=1..7,
+whose sizes are spread over the cores.
 """
 
 import argparse
@@ -20,16 +21,19 @@ from scipy.stats import gmean
 
 import bayes_ordmix as bo
 
+NO_PEER = ("byar", "phq9_survey")  # mixed items, and a survey design
 
-def command(folder, name, out):
+
+def command(folder, name, out, further):
     file, options = (TWO_WAY | PANELS)[name]
     flags = [
-        f"--{option}={','.join(map(str, value)) if isinstance(value, list) else value}"
+        f"--{option.replace('_', '-')}" + ("" if value is True else f"={','.join(map(str, np.ravel(value)))}")
         for option, value in (options | {"items": real_data(folder, name).items}).items()
     ]
+    call = [sys.executable, "-m", "bayes_ordmix", "fit", folder / file, "--out", out / name, *flags, *further]
     with timed() as spent:
-        call = [sys.executable, "-m", "bayes_ordmix", "fit", folder / file, "--out", out / name, *flags]
-        subprocess.run(call, check=True, capture_output=True)
+        printed = subprocess.check_output(call, stderr=subprocess.STDOUT)
+    (out / f"{name}.txt").write_bytes(printed)
     fit = bo.load(out / name / "fit.nc")
     sizes = {"variables": len(fit.data.variables), "classes": fit.n_components, "groups": fit.n_groups}
     show(data=name, wall_s=spent["wall_s"], **sizes, method=fit.diagnostics.method, converged=fit.converged)
@@ -48,6 +52,8 @@ def search(folder, name, pool):
     answers = np.where(data.codes < 0, np.nan, data.codes).repeat(data.counts, axis=0)
     with timed() as ours:
         bo.select(data, method="laplace", random_seed=0, progressbar=False)
+    if name in NO_PEER:
+        return show(data=name, ours_s=ours["wall_s"])
     with timed() as theirs:
         pool(delayed(step_mix)(answers, size) for size in range(7, 0, -1))
     show(data=name, ours_s=ours["wall_s"], stepmix_s=theirs["wall_s"])
@@ -60,15 +66,16 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=TWO_WAY | PANELS)
     parser.add_argument("--out", type=Path, help="where to keep the results")
-    given = parser.parse_args()
+    given, further = parser.parse_known_args()
     warnings.simplefilter("ignore")
     if given.task == "command":
         with tempfile.TemporaryDirectory() as scratch:
+            (given.out or Path(scratch)).mkdir(exist_ok=True)
             for name in given.only or TWO_WAY | PANELS:
-                command(given.folder, name, given.out or Path(scratch))
+                command(given.folder, name, given.out or Path(scratch), further)
     else:
         with Parallel(-1, batch_size=1) as pool:
             pool(delayed(step_mix)(np.eye(4), 1) for _ in range(8))  # imports are not counted
-            bo.select(real_data(given.folder, "values"), method="laplace", progressbar=False)
-            names = given.only or [name for name in TWO_WAY if name not in ("byar", "phq9_survey")]
-            show(geometric_mean_ratio=float(gmean([search(given.folder, name, pool) for name in names])))
+            bo.select(real_data(given.folder, "science"), method="laplace", progressbar=False)
+            ratios = [search(given.folder, name, pool) for name in given.only or TWO_WAY]
+            show(geometric_mean_ratio=float(gmean(list(filter(None, ratios)))))

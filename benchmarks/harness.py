@@ -7,7 +7,6 @@ import warnings
 from contextlib import contextmanager
 from pathlib import Path
 
-import pandas as pd
 from joblib import Parallel, delayed
 
 import bayes_ordmix as bo

@@ -2,14 +2,13 @@
 
 python benchmarks/scale.py PERSONS ITEMS COMPONENTS [--factors Q] [--open] [--occasions T] [--seed S]
 
-Without factors the classes have their own covariances. With `--open`, the data choose the family and the style.
+Without factors the classes have their own covariances. With `--open`, the data choose the family.
 """
 
 import argparse
 
 import numpy as np
 from harness import show, timed
-import stages
 
 import bayes_ordmix as bo
 

@@ -125,7 +125,7 @@ def _draw(
 
 
 def _bears_out(sampled: Run, quick: Run) -> bool:
-    """Whether chains that ran out of time were on their way, and show the spread that the approximation has."""
+    """Whether chains that ran out of time were on their way, and no wider than the approximation."""
     if not sampled.problems.keys() <= _UNFINISHED or sampled.measures["r_hat"] > _PARTED_R_HAT:
         return False
     return all(

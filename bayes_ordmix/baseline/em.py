@@ -7,6 +7,7 @@ import numpy as np
 
 from ..kernels.em import FULL, em_steps, lane_rows
 from ..kernels.lanes import workspace
+from .dropout import Cohort, maximise
 from .families import FAMILIES, Family
 from .sample import Sample, lay_out
 
@@ -49,7 +50,8 @@ class EM:
         self.n_components, self.n_variables = n_components, sample.values.shape[1]
         pairs = family.varying_entries(self.n_variables)
         lanes = workspace(lane_rows(n_components, self.n_variables, len(pairs)))
-        self._rows, self._size = sample.rows, sample.size
+        self._cohorts = [EM(cohort, family, n_components) for cohort in sample.cohorts]
+        self._rows, self._size = (sample.cohorts or [sample])[-1].rows, sample.size
         self._model = (family.shape, pairs, family.variances(sample.floors), lanes)
 
     def unpack(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -59,6 +61,30 @@ class EM:
 
     def advance(self, point: np.ndarray, n_steps: int) -> Solution:
         """Take plain EM steps. The log-likelihood is the one before the last of them."""
+        return self._advance_by_cohorts(point, n_steps) if self._cohorts else self._advance(point, n_steps)
+
+    def _advance_by_cohorts(self, point: np.ndarray, n_steps: int) -> Solution:
+        floored = self._advance(point, 0)
+        for _ in range(max(n_steps, 1)):
+            log_likelihoods, cohorts = zip(
+                *(each._expect(*self.unpack(floored.point)) for each in self._cohorts), strict=True
+            )
+            was_collapsed = floored.collapsed
+            if n_steps:
+                floored = self._advance(pack(*maximise(cohorts, self._model[0])), 0)
+        return Solution(floored.point, sum(log_likelihoods), floored.collapsed or was_collapsed, False)
+
+    def _expect(
+        self, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray
+    ) -> tuple[float, Cohort]:
+        """Return the log-likelihood under the margin of a longer mixture, and the expected classes."""
+        size = self.n_variables
+        step = self._advance(pack(weights, means[:, :size], covariances[:, :size, :size]), 1)
+        weights, means, covariances = self.unpack(step.point)
+        persons = self._size * (weights[:, None, None] if len(covariances) > 1 else 1.0)
+        return step.log_likelihood, Cohort(self._size * weights, means, persons * covariances)
+
+    def _advance(self, point: np.ndarray, n_steps: int) -> Solution:
         point = point.copy()
         log_likelihood, collapsed = em_steps(
             self._rows, *self._model, *self.unpack(point), n_steps, _NO_RECORD

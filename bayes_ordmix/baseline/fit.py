@@ -79,7 +79,7 @@ class BaselineFit(Fit):
                 "Every candidate collapsed: a component has no variance in some direction, so the Gaussian "
                 f"likelihood is unbounded. This is the simplest ({self.covariance}, K={self.n_components}), "
                 "with its variances held at a floor; do not trust its log-likelihood. Try fewer components "
-                "or covariance='EII', and leave out any column that repeats others."
+                "or covariance='EII', and leave out any column that repeats others, or that few answered."
             )
         if not self.converged:
             return "EM did not converge: the likelihood is nearly flat. Try fewer components."

@@ -30,13 +30,15 @@ class GaussianMixture(NamedTuple):
         """Class probabilities from the Gaussian densities, as EM's own E-step gives them."""
         return softmax(log_joint(data.values(), *self), axis=1)
 
-    def scores(self, data: OrdinalData | ContinuousData, cores: int | None = None) -> np.ndarray:
-        """The log probability of each row's answers; for measurements, their log density."""
+    def scores(
+        self, data: OrdinalData | ContinuousData, cores: int | None = None, corrected: bool = True
+    ) -> np.ndarray:
+        """The log probability of each row's answers, by EP alone unless `corrected`; or a log density."""
         if isinstance(data, ContinuousData):
             return logsumexp(log_joint(data.values(), *self), axis=1)
-        from ..engines.boxes import box_log_probabilities
+        from ..engines.boxes import Boxes
 
         scales = list(data._scales.values()) * data.n_occasions
         edges = [np.array(scale.anchors or (scale.values[:-1] + scale.values[1:]) / 2) for scale in scales]
-        boxes = box_log_probabilities(data.codes, edges, self.means, self.covariances, cores, data.spans)
-        return logsumexp(boxes + np.log(self.weights), axis=1)
+        boxes = Boxes(data.codes, edges, self.means, self.covariances, data.spans)
+        return boxes.mixed(self.weights, cores, corrected)

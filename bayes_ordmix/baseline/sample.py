@@ -27,6 +27,7 @@ class Sample:
     centre: np.ndarray
     variances: np.ndarray
     floors: np.ndarray
+    n_occasions: int = 1
 
     @cached_property
     def size(self) -> float:
@@ -35,6 +36,24 @@ class Sample:
     @cached_property
     def rows(self) -> Rows:
         return lay_out(self.values, self.masses)
+
+    @cached_property
+    def cohorts(self) -> list["Sample"]:
+        """The persons by their last occasion, on the variables up to it; none if they all reach the end."""
+        seen = ~np.isnan(self.values).reshape(len(self.values), self.n_occasions, -1).all(axis=2)
+        lengths = (self.n_occasions - seen[:, ::-1].argmax(axis=1)) * (len(self.centre) // self.n_occasions)
+        if len(np.unique(lengths)) == 1 or lengths.max() < len(self.centre):
+            return []
+        return [
+            Sample(
+                self.values[lengths == length, :length],
+                self.masses[lengths == length],
+                self.centre[:length],
+                self.variances[:length],
+                CONTINUOUS_FLOOR * self.variances[:length],  # a cohort alone may well be singular
+            )
+            for length in np.unique(lengths)
+        ]
 
     def useful_cores(self, cores: int | None = None) -> int | None:
         """One core for a sample so small that threads would only queue for the interpreter."""
@@ -48,6 +67,7 @@ class Sample:
             self.centre / scale,
             self.variances / squares,
             self.floors / squares,
+            self.n_occasions,
         )
 
     def thinned(self, n_rows: int, rng: np.random.Generator) -> "Sample":
@@ -84,7 +104,8 @@ def tabulate(data: OrdinalData | ContinuousData) -> tuple[Sample, np.ndarray, np
     values -= centre
     variances = masses @ np.where(observed, values, 0.0) ** 2 / answers
     variances[variances <= (1e-14 * centre) ** 2] = 1.0  # a training fold can leave a variable constant
-    return Sample(values, masses, centre, variances, floor * variances), positions, unit_masses
+    n_occasions = data.n_occasions if isinstance(data, OrdinalData) else 1
+    return Sample(values, masses, centre, variances, floor * variances, n_occasions), positions, unit_masses
 
 
 def lay_out(values: np.ndarray, masses: np.ndarray) -> Rows:

@@ -34,7 +34,9 @@ def held_out_scores(
         em = EM(replace(sample, masses=kept), family, n_components)
         solution = em.polish(start, through_collapse=True)
         refitted = GaussianMixture.from_centred(*em.unpack(solution.point), sample.centre)
-        return refitted.scores(groups.data.take(rows), cores=1), solution.converged
+        held = groups.data.take(rows)  # EP errs alike under the two, so its error needs no measuring again
+        after, before = (each.scores(held, 1, corrected=False) for each in (refitted, mixture))
+        return in_sample[groups.first[rows]] + after - before, solution.converged
 
     if data.cluster is None and data.strata is None:
         folds = scatter(groups.data, _N_FOLDS)

@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 
 from ..core.correlations import as_matrices, as_pairs
 from ..core.standard import Standard
-from ..kernels import ghk, product
+from ..kernels import ep, ghk, product
 from ..kernels.edges import standard_edges
 from ..kernels.normal import FAR
 from ..kernels.patterns import distinct_rows
@@ -44,7 +44,7 @@ def corrected_log_probabilities(
     if persons is not None:
         points = _lattice_points(persons)
     if rough is not None:
-        approximate[:], wanted = rough.T, ~(rough.T < rough.max(axis=1) - _NEGLIGIBLE)
+        approximate[:], wanted = rough.T, ~(rough.max(axis=1) - _NEGLIGIBLE > rough.T)
 
     def fill(task: tuple[int, np.ndarray]) -> None:
         k, rows = task
@@ -56,7 +56,7 @@ def corrected_log_probabilities(
         else:
             alone = Standard(np.zeros((1, 1)), edges[k : k + 1], correlations)
             product.mixture(codes[rows], nothing, *alone[:2], out[0], *alone.zeros(len(rows), 0)[:2])
-        approximate[k, rows], corrections[k, rows] = out
+        approximate[k, rows], corrections[k, rows] = out[0], np.nan_to_num(out[1])  # NaN if singular
 
     step = _CHUNK if correlations.size else max(len(codes), 1)
     chosen = enumerate(map(np.flatnonzero, wanted))
@@ -113,17 +113,51 @@ def box_log_probabilities(
     -------
     ndarray of shape (rows, K)
     """
-    codes = np.asarray(codes, dtype=np.int8)
-    spans = np.zeros((len(codes), 0, 3)) if spans is None else spans
-    first, inverse = distinct_rows(codes, spans[..., 0])
-    n_cuts, sds = np.array(list(map(len, thresholds))), np.sqrt(covariances.diagonal(axis1=1, axis2=2))
-    edges = standard_edges(
-        np.concatenate(thresholds, dtype=float), n_cuts, np.array(means, float, order="C"), sds
-    )
-    pairs = as_pairs(covariances)
-    pairs = pairs if pairs.any() or spans.size else pairs[:, :0]
-    parts = corrected_log_probabilities(codes[first], spans[first], edges, pairs, cores)
-    return (parts[0] + parts[1])[inverse] - spans[..., 2].sum(axis=1, keepdims=True)
+    boxes = Boxes(codes, thresholds, means, covariances, spans)
+    parts = corrected_log_probabilities(boxes.codes, boxes.spans, boxes.edges, boxes.pairs, cores)
+    return (parts[0] + parts[1])[boxes.inverse] - boxes.log_volumes[:, None]
+
+
+class Boxes:
+    """The distinct rows of answers under some Gaussians; the arguments are `box_log_probabilities`'s."""
+
+    def __init__(
+        self,
+        codes: np.ndarray,
+        thresholds: Sequence[np.ndarray],
+        means: np.ndarray,
+        covariances: np.ndarray,
+        spans: np.ndarray | None = None,
+    ) -> None:
+        codes = np.asarray(codes, dtype=np.int8)
+        spans = np.zeros((len(codes), 0, 3)) if spans is None else spans
+        first, self.inverse = distinct_rows(np.packbits(codes < 0, axis=1), codes, spans[..., 0])
+        self.codes, self.spans, self.log_volumes = codes[first], spans[first], spans[..., 2].sum(axis=1)
+        n_cuts, sds = np.array(list(map(len, thresholds))), np.sqrt(covariances.diagonal(axis1=1, axis2=2))
+        self.edges = standard_edges(
+            np.concatenate(thresholds, dtype=float), n_cuts, np.array(means, float, order="C"), sds
+        )
+        pairs = as_pairs(covariances)
+        self.pairs = pairs if pairs.any() or spans.size else pairs[:, :0]
+
+    def mixed(self, weights: np.ndarray, cores: int | None, corrected: bool = True) -> np.ndarray:
+        """Return each row's log probability under their mixture: by EP alone, unless `corrected`."""
+        if self.pairs.size:
+            even, values = (
+                Standard(np.zeros((1, len(weights))), self.edges, self.pairs),
+                np.empty(len(self.codes)),
+            )
+            out = even.zeros(len(values), 0)
+            ep.mixture(self.codes, np.ones(len(values)), *even, ghk.SWEEPS, self.spans, values, *out)
+            parts = values[:, None] + np.log(out.log_weights + 1e-300)
+            if corrected:
+                at = even._replace(log_weights=np.log(weights)[None])
+                parts = np.add(*errors_of_ep(self.codes, self.spans, at, parts, cores))
+        else:
+            parts = np.add(
+                *corrected_log_probabilities(self.codes, self.spans, self.edges, self.pairs, cores)
+            )
+        return logsumexp(parts + np.log(weights), axis=1)[self.inverse] - self.log_volumes
 
 
 def accurate_slopes(codes: np.ndarray, at: Standard, members: np.ndarray, cores: int | None) -> Standard:

@@ -40,7 +40,7 @@ from .lanes import (
 )
 from .normal import exp, interval, log, mills, tail_quantile
 
-_SWEEPS = 3
+SWEEPS = 3
 _PILOT_BATCHES = 2  # their spread sets the number of points
 TOLERANCE = 0.005  # plain Monte Carlo error of a rare pattern's log probability; the lattice does better
 _TYPICAL_PERSONS = 5000.0  # a likely pattern recurs, and its error with it, so it gets more points
@@ -128,7 +128,7 @@ def correct(
         gather_bounds(codes, spans, first, np.arange(size), edges, sites)
         for pair in range(correlations.size):
             store(cross, pair, correlations[pair])
-        store(result, 0, propagate(size, _SWEEPS, sites, cross))
+        store(result, 0, propagate(size, SWEEPS, sites, cross))
         _cholesky(sites, cross, diagonal)
         for lane in range(min(WIDTH, n_patterns - first)):
             pattern = first + lane

@@ -1,7 +1,8 @@
 """How kernels are compiled."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from numba import njit
@@ -25,10 +26,23 @@ def brief_kernel(function: Callable[..., Any]) -> Any:
     return _cached(function, nogil=False)
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Numba makes millions of objects, and looking for cycles among them is a quarter of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _cached(function: Callable[..., Any], nogil: bool) -> Any:
     dispatcher: Any = njit(nogil=nogil, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder can be written, so every process compiles for itself
         dispatcher._cache = KernelCache(function)
+    dispatcher.compile = _without_collection()(dispatcher.compile)
     return dispatcher
 
 

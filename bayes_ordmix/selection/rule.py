@@ -39,7 +39,7 @@ def independent_score(data: OrdinalData) -> float:
         table = np.bincount(codes + 1, masses)[1:]
         if kinds[variable % len(kinds)] == CONTINUOUS and table.sum():
             variance = np.cov(data.measurements[codes >= 0, variable], aweights=masses[codes >= 0], ddof=0)
-            score -= 0.5 * table.sum() * np.log(2 * np.pi * np.e * variance + 1e-300)
+            score -= 0.5 * table.sum() * (1 + np.log(2 * np.pi * variance + 1e-300))
         else:
             score += xlogy(table, table / max(table.sum(), 1e-300)).sum()
     return float(score)

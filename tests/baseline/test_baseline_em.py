@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -117,3 +118,19 @@ def test_units_of_measurement_do_not_matter(measure):
     plain, scaled = (bo.EMBaseline(t, 2, "VVV").fit(0) for t in (table, (table + 1000) * units))
     assert scaled.log_likelihood == pytest.approx(plain.log_likelihood, abs=1e-3)
     np.testing.assert_allclose(scaled.means / units - 1000, plain.means, atol=2e-3)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_regressions_on_earlier_occasions_reach_the_maximum_of_plain_em(measure, name):
+    values = measure(400, 6, missing=0.03).to_numpy().copy()
+    values[:150, 4:] = values[:60, 2:] = np.nan
+    plain = tabulate(ContinuousData.from_table(values))[0]
+    panel, family = replace(plain, n_occasions=3), FAMILIES[name]
+    assert [len(cohort.centre) for cohort in panel.cohorts] == [2, 4, 6]
+    spheres = np.tile(np.eye(6), (family.n_matrices(2), 1, 1))
+    start = EM(plain, family, 2).advance(pack(np.full(2, 0.5), np.outer([-1, 1], np.ones(6)), spheres), 30)
+    slow, quick = (EM(sample, family, 2).converge(start.point, 1e-10) for sample in (plain, panel))
+    assert quick.point == pytest.approx(slow.point, abs=1e-4)
+    weights, means, covariances = EM(panel, family, 2).unpack(quick.point)
+    truth = observed_log_likelihood(panel.values, weights, means, np.resize(covariances, (2, 6, 6)))
+    assert quick.log_likelihood == pytest.approx(truth, rel=1e-10)

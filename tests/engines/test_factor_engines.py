@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import ndtr
+from scipy.special import logsumexp, ndtr
 
+import bayes_ordmix as bo
 from bayes_ordmix.core.correlations import Factored
 from bayes_ordmix.core.mixture import Mixture
 from bayes_ordmix.core.patterns import NO_COVARIATES, Patterns
 from bayes_ordmix.core.structure import Structure
-from bayes_ordmix.engines import choose_engine
+from bayes_ordmix.engines import boxes, choose_engine
 
 CUTS = np.array([-1.2, -0.1, 0.9])
 
@@ -68,3 +69,20 @@ def test_two_factors_are_close_and_closer_once_corrected(seed, style):
     exact = on_a_grid(mixture, engine.patterns.codes)
     np.testing.assert_allclose(engine.terms(mixture), exact, atol=0.02)
     np.testing.assert_allclose(engine.correction(mixture, 1).classify()[0], exact, atol=0.005)
+
+
+@pytest.mark.parametrize(("correlation", "spared"), [(0.1, True), (0.9, False)])
+def test_a_huge_sample_is_spared_the_correction_only_where_that_hardly_varies(
+    correlation, spared, monkeypatch
+):
+    simulation = bo.simulate.ordinal_mixture(600, 12, 3, 2, 8.0, correlation=correlation, random_seed=0)
+    truth = simulation.truth
+    given = simulation.data.codes, list(truth.thresholds), truth.means, truth.covariances
+    exact = logsumexp(boxes.box_log_probabilities(*given) + np.log(truth.weights), axis=1)
+    assert boxes.Boxes(*given).mixed(truth.weights, 1) == pytest.approx(exact, abs=2e-4)
+
+    monkeypatch.setattr(boxes, "_HUGE", 100)
+    monkeypatch.setattr(boxes, "_PILOT", 50)
+    quick, rough = (boxes.Boxes(*given).mixed(truth.weights, 1, corrected) for corrected in (True, False))
+    assert (np.ptp(quick - rough) < 1e-9) == spared
+    assert np.std(quick - exact) < 0.005

@@ -1,5 +1,7 @@
 """What a fit does when its first plan is too slow, diverges or would be biased."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from scipy import optimize, stats
 
 import bayes_ordmix as bo
 from bayes_ordmix.api import fitting
+from bayes_ordmix.core.problems import Problem
 from bayes_ordmix.inference import sampling
 from bayes_ordmix.inference.gaps import gaps_bias_pairs
 from bayes_ordmix.selection import location
@@ -36,6 +39,36 @@ def test_laplace_stands_in_for_slow_nuts_only_where_it_passes(nuts_fit, monkeypa
         assert nuts_fit.model.fit(draws=10, **run).diagnostics.method == "nuts"
     monkeypatch.setattr(fitting, "is_nearly_normal", lambda *_: False)
     assert nuts_fit.model.fit(**run).diagnostics.method == "nuts"
+
+
+def test_auto_samples_where_that_is_quick_and_otherwise_approximates(nuts_fit, monkeypatch, recwarn):
+    run = {"method": "auto", "random_seed": 0, "progressbar": False}
+    assert nuts_fit.model.fit(**run).diagnostics.method == "nuts"
+    monkeypatch.setattr(fitting, "nuts_seconds", lambda _: 1.5 * fitting.AUTO_SECONDS)
+    fit = nuts_fit.model.fit(**run)
+    assert (fit.diagnostics.method, fit.settings.method, fit.converged) == ("laplace", "laplace", True)
+    monkeypatch.setattr(sampling, "is_nearly_normal", lambda *_: False)
+    assert nuts_fit.model.fit(**run).diagnostics.method == "nuts"
+    assert not recwarn
+
+
+@pytest.mark.filterwarnings("ignore::bayes_ordmix.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("r_hat", "width", "method"), [(1.02, 1.0, "laplace"), (1.3, 1.0, "nuts"), (1.02, 2.0, "nuts")]
+)
+def test_auto_keeps_unfinished_chains_that_contradict_the_approximation(
+    nuts_fit, monkeypatch, r_hat, width, method
+):
+    run = nuts_fit._outcome.run
+    unfinished = replace(
+        run,
+        posterior=run.posterior.assign(means=width * run.posterior["means"]),
+        measures=run.measures | {"r_hat": r_hat},
+        problems={Problem.R_HAT: "R-hat is high"},
+    )
+    monkeypatch.setattr(sampling.Nuts, "run", lambda _: unfinished)
+    fit = nuts_fit.model.fit("auto", random_seed=0, progressbar=False)
+    assert (fit.diagnostics.method, fit.converged) == (method, method == "laplace")
 
 
 def test_chains_start_again_with_smaller_steps_after_a_divergence(nuts_fit, monkeypatch):
