@@ -1,3 +1,5 @@
+import gc
+import os
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,10 @@ import bayes_ordmix as bo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+# The workers fill the cores already. Tests of threads ask for theirs.
+os.environ |= dict.fromkeys(("LOKY_MAX_CPU_COUNT", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
+gc.set_threshold(100_000)  # compiling makes millions of objects
 
 
 @pytest.fixture(scope="session")

@@ -42,6 +42,7 @@ def scratch_folder(tmp_path, monkeypatch):
     [page for page in PAGES if PYTHON_BLOCK.search(page.read_text("utf-8"))],
     ids=lambda page: page.name,
 )
+@pytest.mark.end_to_end
 def test_the_python_blocks_of_a_page_run_in_order(page):
     text, namespace = page.read_text("utf-8"), {"__name__": "__main__"}
     for block in PYTHON_BLOCK.finditer(text):
@@ -50,6 +51,7 @@ def test_the_python_blocks_of_a_page_run_in_order(page):
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)
+@pytest.mark.end_to_end
 def test_an_example_runs_and_ranks_the_baseline_last(script, capsys):
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out.splitlines()[-1].startswith("EM + BIC")

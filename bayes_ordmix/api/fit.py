@@ -63,7 +63,7 @@ class BayesianFit(PresentedFit):
         fit._outcome = outcome
         return fit
 
-    def by_group(self) -> "BayesianFit":
+    def by_group(self) -> BayesianFit:
         """Return the same fit with each group as one class; the fit itself if no classes merge.
 
         Every table, plot and prediction works on it. Probabilities are the sums over a group's classes,
@@ -72,13 +72,13 @@ class BayesianFit(PresentedFit):
         return self if self.n_groups == self.n_components else self._grouped
 
     @cached_property
-    def _grouped(self) -> "BayesianFit":
+    def _grouped(self) -> BayesianFit:
         return self._view(self.class_groups)
 
-    def _view(self, places: np.ndarray, names: list[str] | None = None) -> "BayesianFit":
+    def _view(self, places: np.ndarray, names: list[str] | None = None) -> BayesianFit:
         return FitView(self, places, names)
 
-    def relabelled(self, order: Any = None, names: Any = None) -> "BayesianFit":
+    def relabelled(self, order: Any = None, names: Any = None) -> BayesianFit:
         """Return the same fit with its components in another order, or with names.
 
         Parameters
@@ -237,7 +237,7 @@ class BayesianFit(PresentedFit):
             scored = self.full_posterior if self.model.structure.n_variables <= 30 else self.posterior
             return arviz_scores.held_out_rows(scoring, scored.isel(draw=slice(None, None, scoring.step)))
 
-    def _refit(self, train: OrdinalData, random_seed: Any) -> "BayesianFit":
+    def _refit(self, train: OrdinalData, random_seed: Any) -> BayesianFit:
         model = self.model.for_persons(train, self.likelihood)
         return BayesianFit._of(fitting.fit(model, self.settings, random_seed, self.cores, False))
 

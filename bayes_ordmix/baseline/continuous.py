@@ -39,7 +39,7 @@ class ContinuousData:
         return f"ContinuousData({self.n_persons} persons, {len(self.variables)} variables)"
 
     @classmethod
-    def from_table(cls, table: Any) -> "ContinuousData":
+    def from_table(cls, table: Any) -> ContinuousData:
         """Read a table that is to be fitted."""
         frame = _named(table)
         if frame.shape[1] > MAX_VARIABLES:
@@ -52,7 +52,7 @@ class ContinuousData:
         return data
 
     @classmethod
-    def _read(cls, frame: pd.DataFrame) -> "ContinuousData":
+    def _read(cls, frame: pd.DataFrame) -> ContinuousData:
         if frame.columns.has_duplicates:
             repeated = frame.columns[frame.columns.duplicated()][0]
             raise InputError(f"Two columns are named {repeated!r}. Rename one.")
@@ -73,7 +73,7 @@ class ContinuousData:
     def values(self) -> np.ndarray:
         return self.array
 
-    def encode(self, new: Any) -> "ContinuousData":
+    def encode(self, new: Any) -> ContinuousData:
         """New persons, with these variables: by name from a DataFrame, by position from an array."""
         if isinstance(new, ContinuousData):
             new = pd.DataFrame(new.array, new.index, new.variables)
@@ -88,7 +88,7 @@ class ContinuousData:
             raise InputError(f"The new data lack the columns {absent}. Add them, as NaN if not measured.")
         return self._read(frame[self.variables])
 
-    def take(self, rows: np.ndarray, counts: np.ndarray | None = None) -> "ContinuousData":
+    def take(self, rows: np.ndarray, counts: np.ndarray | None = None) -> ContinuousData:
         counts = self.counts[rows] if counts is None else counts.astype(np.int64)
         return ContinuousData(self.array[rows], self.variables, self.index[rows], counts)
 
@@ -101,7 +101,7 @@ class ContinuousData:
         )
 
     @classmethod
-    def from_dataset(cls, dataset: xr.Dataset) -> "ContinuousData":
+    def from_dataset(cls, dataset: xr.Dataset) -> ContinuousData:
         variables, index = dataset["variable"].values.tolist(), pd.Index(dataset["person"].values)
         return cls(dataset["measurements"].values, variables, index, dataset["counts"].values)
 

@@ -21,7 +21,7 @@ class Cohort(NamedTuple):
     means: np.ndarray
     scatters: np.ndarray
 
-    def joined(self, later: "Cohort") -> "Cohort":
+    def joined(self, later: Cohort) -> Cohort:
         """Return these persons together with those who stay longer, on the variables of the first."""
         size, sizes = self.means.shape[1], self.sizes + later.sizes
         gaps, shares = later.means[:, :size] - self.means, later.sizes / np.maximum(sizes, 1e-300)

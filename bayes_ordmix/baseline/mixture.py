@@ -20,7 +20,7 @@ class GaussianMixture(NamedTuple):
     @classmethod
     def from_centred(
         cls, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray, centre: np.ndarray
-    ) -> "GaussianMixture":
+    ) -> GaussianMixture:
         """Convert what EM works on, and put the components in order of falling weight."""
         order = np.argsort(-weights, kind="stable")
         covariances = np.broadcast_to(covariances, (len(weights), *covariances.shape[1:]))

@@ -38,7 +38,7 @@ class Sample:
         return lay_out(self.values, self.masses)
 
     @cached_property
-    def cohorts(self) -> list["Sample"]:
+    def cohorts(self) -> list[Sample]:
         """The persons by their last occasion, on the variables up to it; none if they all reach the end."""
         seen = ~np.isnan(self.values).reshape(len(self.values), self.n_occasions, -1).all(axis=2)
         lengths = (self.n_occasions - seen[:, ::-1].argmax(axis=1)) * (len(self.centre) // self.n_occasions)
@@ -59,7 +59,7 @@ class Sample:
         """One core for a sample so small that threads would only queue for the interpreter."""
         return cores if self.values.size >= _THREADED_VALUES else 1
 
-    def divided_by(self, scale: np.ndarray) -> "Sample":
+    def divided_by(self, scale: np.ndarray) -> Sample:
         squares = scale**2
         return Sample(
             self.values / scale,
@@ -70,7 +70,7 @@ class Sample:
             self.n_occasions,
         )
 
-    def thinned(self, n_rows: int, rng: np.random.Generator) -> "Sample":
+    def thinned(self, n_rows: int, rng: np.random.Generator) -> Sample:
         """About ``n_rows`` rows at most, drawn in proportion to mass and weighted to stand for all."""
         if len(self.values) <= n_rows:
             return self

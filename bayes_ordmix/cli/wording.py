@@ -42,7 +42,7 @@ def _option(keyword: str, literal: str | None) -> str:
         return option
     try:
         value = ast.literal_eval(literal or "")
-    except (ValueError, SyntaxError):  # a pattern, such as {item: [...]}
+    except ValueError, SyntaxError:  # a pattern, such as {item: [...]}
         return f"{option} ITEM=..."
     if isinstance(value, dict):
         texts = [f"{item}={_list(labels)}" for item, labels in value.items()]

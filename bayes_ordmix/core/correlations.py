@@ -56,7 +56,7 @@ class Dense(NamedTuple):
         """Return the correlations of all pairs of variables."""
         return self.pairs
 
-    def pull(self, by_pair: np.ndarray) -> "Dense":
+    def pull(self, by_pair: np.ndarray) -> Dense:
         """Turn rows of slopes by `flat` into slopes by the fields."""
         return Dense(by_pair if self.pairs.size else by_pair[..., :0])
 
@@ -67,7 +67,7 @@ class Dense(NamedTuple):
     def least_eigenvalue(self) -> float:
         return least_eigenvalue(self.pairs)
 
-    def factors(self, n_items: int, n_occasions: int) -> "Kronecker":
+    def factors(self, n_items: int, n_occasions: int) -> Kronecker:
         """Return the first occasion's and the first item's correlations: the factors, if there are such."""
         places = pair_numbers(n_items * n_occasions)
         parts = places[:n_items, :n_items], places[::n_items, ::n_items]
@@ -83,7 +83,7 @@ class Kronecker(NamedTuple):
     def flat(self) -> np.ndarray:
         return from_kronecker(*self)
 
-    def pull(self, by_pair: np.ndarray) -> "Kronecker":
+    def pull(self, by_pair: np.ndarray) -> Kronecker:
         return Kronecker(*pull_kronecker(by_pair, *self))
 
     def least_eigenvalue(self) -> float:
@@ -115,7 +115,7 @@ class Factored(NamedTuple):
     def flat(self) -> np.ndarray:
         return from_kronecker(np.ascontiguousarray(self.items), self.occasions)
 
-    def pull(self, by_pair: np.ndarray) -> "Factored":
+    def pull(self, by_pair: np.ndarray) -> Factored:
         by_item, by_occasion = pull_kronecker(by_pair, np.ascontiguousarray(self.items), self.occasions)
         size = self.loadings.shape[1]
         by_loading = (as_matrices(by_item, size) - np.eye(size)) @ self.loadings

@@ -41,16 +41,16 @@ class FreeDraws:
         mixture = self.parameterization.forward(self.free[draw], covariates)[0]
         return mixture.permuted(self.orders[draw]) if draw in self.orders else mixture
 
-    def centre(self) -> "FreeDraws":
+    def centre(self) -> FreeDraws:
         """Return their mean, as a single draw."""
         alike = self.unswitched()
         return replace(alike.take(np.zeros(1, int)), free=alike.free.mean(axis=0, keepdims=True))
 
-    def take(self, rows: np.ndarray) -> "FreeDraws":
+    def take(self, rows: np.ndarray) -> FreeDraws:
         orders = {new: self.orders[old] for new, old in enumerate(rows.tolist()) if old in self.orders}
         return FreeDraws(self.parameterization, self.free[rows], orders)
 
-    def unswitched(self) -> "FreeDraws":
+    def unswitched(self) -> FreeDraws:
         """Return the draws that share the commonest labels, so that they can be averaged or moved."""
         if not self.orders:
             return self

@@ -63,7 +63,7 @@ class Engine(ABC):
         """Return an approximate engine with this many sweeps, in single or double precision."""
         return self
 
-    def correction(self, mixture: Mixture, cores: int | None, for_total: bool = False) -> "Correction":
+    def correction(self, mixture: Mixture, cores: int | None, for_total: bool = False) -> Correction:
         """Measure an approximate engine's error; `for_total` takes more care with common patterns."""
         raise NotImplementedError
 

@@ -63,7 +63,7 @@ class Mixture:
     kinds: Kinds | None = None
 
     @staticmethod
-    def stack(mixtures: Sequence["Mixture"]) -> "Mixture":
+    def stack(mixtures: Sequence[Mixture]) -> Mixture:
         """Return mixtures as draws."""
         return _combined(mixtures, lambda *arrays: np.array(arrays))
 
@@ -71,7 +71,7 @@ class Mixture:
         """The number of draws."""
         return len(self.weights)
 
-    def at(self, draw: int, covariates: np.ndarray = NO_COVARIATES) -> "Mixture":
+    def at(self, draw: int, covariates: np.ndarray = NO_COVARIATES) -> Mixture:
         """Return one draw, for persons with these rows of the design."""
         mixture = _combined([self], lambda draws: draws[draw])
         if mixture.membership and covariates.size:
@@ -80,17 +80,17 @@ class Mixture:
             mixture.log_weights = np.log(mixture.weights)[None]
         return mixture
 
-    def as_draw(self) -> "Mixture":
+    def as_draw(self) -> Mixture:
         """Return one mixture, of arrays or tensors, as a single draw."""
         return _combined([self], lambda field: field[None])
 
-    def permuted(self, order: np.ndarray) -> "Mixture":
+    def permuted(self, order: np.ndarray) -> Mixture:
         """Return one mixture with its classes in this order."""
         mixture = _combined([self], lambda by_class: by_class[order], by_class=True)
         mixture.log_weights = np.ascontiguousarray(self.log_weights[:, order])
         return mixture
 
-    def by_weight(self) -> tuple["Mixture", np.ndarray]:
+    def by_weight(self) -> tuple[Mixture, np.ndarray]:
         """Return the draws with their classes in order of falling mean weight, and that order."""
         order = np.argsort(-self.weights.mean(axis=0), kind="stable")
         return _combined([self], lambda draws: draws.take(order, axis=1), by_class=True), order
@@ -100,7 +100,7 @@ class Mixture:
         correlations = as_matrices(self.correlations.flat(), self.sds.shape[1])
         return correlations * self.sds[:, None] * self.sds[..., None]
 
-    def standardised(self, occasion_shares: np.ndarray) -> tuple["Mixture", Any]:
+    def standardised(self, occasion_shares: np.ndarray) -> tuple[Mixture, Any]:
         """Give each item mean 0 and variance 1 over classes and occasions; also return the means' shift.
 
         The arrays may be draws, and may be PyTensor's tensors.
@@ -125,7 +125,7 @@ def _combined(
     def field(name: str) -> Any:
         values = [getattr(mixture, name) for mixture in mixtures]
         if isinstance(values[0], tuple):
-            return type(values[0])(*map(combine, *values))
+            return type(values[0])(*map(combine, *values, strict=True))
         return None if values[0] is None else combine(*values)
 
     names = "weights", "means", "sds", "correlations", "membership", "tilts"
@@ -155,7 +155,7 @@ class Slopes:
     logits: np.ndarray = _UNSET  # by the logarithms of `weights`, on which thresholds may depend
 
     @classmethod
-    def zeros(cls, mixture: Mixture) -> "Slopes":
+    def zeros(cls, mixture: Mixture) -> Slopes:
         """Return one row of zeros."""
         fields, cuts = np.zeros((2, 1, *mixture.means.shape)), np.zeros((1, len(mixture.thresholds)))
         if (pairs := mixture.correlations) is not _UNSET:

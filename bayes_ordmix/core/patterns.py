@@ -85,13 +85,13 @@ class Patterns:
         used = self.pattern_of_row >= 0
         return np.bincount(self.pattern_of_row[used], self.row_weights(data)[used] ** 2 / data.counts[used])
 
-    def part(self, patterns: np.ndarray | slice, frequencies: np.ndarray | None = None) -> "Patterns":
+    def part(self, patterns: np.ndarray | slice, frequencies: np.ndarray | None = None) -> Patterns:
         """Return some of the patterns, no longer tied to the data's rows."""
         covariates = self.covariates[patterns] if self.covariates.size else self.covariates
         frequencies = self.frequencies[patterns] if frequencies is None else frequencies
         return Patterns(self.codes[patterns], covariates, frequencies, np.zeros(0, int), self.spans[patterns])
 
-    def stacked(self, n_waves: int) -> "Patterns":
+    def stacked(self, n_waves: int) -> Patterns:
         """Return a row for each pattern and wave, without covariates. A missed wave counts for nothing."""
         if n_waves == 1:
             return self
@@ -105,12 +105,12 @@ class Patterns:
             self.spans.reshape(len(codes), self.spans.shape[1] // n_waves, 3),
         )
 
-    def distinct(self) -> tuple["Patterns", np.ndarray]:
+    def distinct(self) -> tuple[Patterns, np.ndarray]:
         """Merge the rows with the same answers; also return each row's place among the new ones."""
         first, inverse = distinct_rows(np.packbits(self.codes < 0, axis=1), self.codes, self.spans[..., 0])
         return self.part(first, np.bincount(inverse, self.frequencies)), inverse
 
-    def thinned(self, most_patterns: int, rng: np.random.Generator) -> "Patterns":
+    def thinned(self, most_patterns: int, rng: np.random.Generator) -> Patterns:
         """Return all the patterns or, if there are more than this, about that many of them."""
         if len(self.codes) <= most_patterns:
             return self

@@ -35,7 +35,7 @@ class Standard(NamedTuple):
     correlations: np.ndarray
 
     @classmethod
-    def of(cls, mixture: Mixture, loadings: bool = False) -> "Standard":
+    def of(cls, mixture: Mixture, loadings: bool = False) -> Standard:
         edges = _class_edges(mixture)
         pairs = mixture.correlations[0] if loadings else _linked(mixture, mixture.correlations.flat())
         if len(shares := node_shares(mixture)) == 1:
@@ -48,7 +48,7 @@ class Standard(NamedTuple):
         log_weights = (mixture.log_weights[..., None] + np.log(shares)).reshape(len(mixture.log_weights), -1)
         return cls(log_weights, edges, pairs.repeat(len(shares), axis=0))
 
-    def zeros(self, weight_rows: int, rows: int) -> "Standard":
+    def zeros(self, weight_rows: int, rows: int) -> Standard:
         """Return room for slopes."""
         return Standard(
             np.zeros((weight_rows, len(self.edges))),
@@ -56,7 +56,7 @@ class Standard(NamedTuple):
             np.zeros((rows, *self.correlations.shape)),
         )
 
-    def pull(self, mixture: Mixture, slopes: "Standard") -> Slopes:
+    def pull(self, mixture: Mixture, slopes: Standard) -> Slopes:
         """Return the slopes by the mixture that this is the standard form of."""
         (by_weight, by_edge, by_pair), edges, by_style, by_tilt = slopes, self.edges, _NOTHING, _NOTHING
         by_trait = _NOTHING

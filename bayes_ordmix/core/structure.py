@@ -130,7 +130,7 @@ class Structure:
         scales = self.scales or [range(self.n_items)] * self.n_factors
         return np.array([np.isin(range(self.n_items), items) & self.gaussian for items in scales]).T.copy()
 
-    def merged(self) -> "Structure":
+    def merged(self) -> Structure:
         """Return the covariances that describe sets of classes, whose differences make items correlate."""
         correlations = "zero" if self.variances_only else "varying"
         return replace(self, correlations=correlations, variances="varying", n_factors=0, scales=())

@@ -68,7 +68,7 @@ class Target:
         value, slopes = self.engine.total(mixture)
         return value, self.parameterization.backward(state, slopes)[0]
 
-    def on(self, patterns: Patterns) -> "Target":
+    def on(self, patterns: Patterns) -> Target:
         """Return the same model's target for other persons."""
         return self if patterns is self.patterns else replace(self, engine=self.engine.on(patterns))
 

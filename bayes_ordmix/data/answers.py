@@ -66,7 +66,7 @@ class Answers:
     order: list[Label] | None = None  # of an ordered categorical, unused categories included
 
     @classmethod
-    def from_column(cls, item: str, column: pd.Series) -> "Answers":
+    def from_column(cls, item: str, column: pd.Series) -> Answers:
         try:
             positions, distinct = pd.factorize(column)
         except TypeError as error:

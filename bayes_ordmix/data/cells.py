@@ -73,7 +73,7 @@ class TextColumn:
             return "." if with_points.all() else ","
         return None
 
-    def _spread(self, values: "np.ndarray | pd.api.extensions.ExtensionArray") -> pd.Series:
+    def _spread(self, values: np.ndarray | pd.api.extensions.ExtensionArray) -> pd.Series:
         return pd.Series(pd.api.extensions.take(values, self.positions, allow_fill=True))
 
 

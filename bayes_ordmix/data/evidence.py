@@ -33,7 +33,7 @@ class Evidence:
         declared: list[Label] | None,
         missing: list[Label],
         value_labels: ValueLabels,
-    ) -> "Evidence":
+    ) -> Evidence:
         file_codes, missing = codes_by_label(value_labels), with_their_labels(missing, value_labels)
         letters = {key_of(label): code for code, label in value_labels.items() if isinstance(code, str)}
         declared = declared and [letters.get(key_of(label), label) for label in declared]

@@ -78,7 +78,7 @@ def design_moments(
             break
     mean, covariance = mean[:size], covariance[:size, :size]
     errors = np.linalg.solve(covariance + _RIDGE * np.eye(size), (filled[:, :size] - mean).T)
-    return mean, covariance, np.array(list(map(_shape, errors, weights * ~np.isnan(design.T))))
+    return mean, covariance, np.array(list(map(_shape, errors, weights * ~np.isnan(design.T), strict=True)))
 
 
 def completed(design: np.ndarray, mean: np.ndarray, covariance: np.ndarray, shapes: np.ndarray) -> np.ndarray:

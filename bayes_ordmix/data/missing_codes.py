@@ -32,7 +32,7 @@ class MissingCodes:
         other: dict[str, pd.Series],
         missing: dict[str | None, list[Label]],
         value_labels: dict[str, ValueLabels],
-    ) -> "MissingCodes":
+    ) -> MissingCodes:
         common, by_column = missing.get(None, []), {}
         for name in other if missing else []:
             labels, named = value_labels.get(name, {}), missing.get(name, missing.get(stem_of(name), []))

@@ -19,7 +19,7 @@ class Notes:
     not_items: list[str] = field(default_factory=list)  # columns that are never items by default
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> "Notes":
+    def of(cls, table: pd.DataFrame) -> Notes:
         notes = cls(**{name: table.attrs[name] for name in asdict(cls()) if name in table.attrs})
         notes.value_labels = {  # Parquet stores the codes as text
             name: {as_label(code): label for code, label in labels.items()}
@@ -27,7 +27,7 @@ class Notes:
         }
         return notes
 
-    def by_item(self, item_of: dict[str, str]) -> "Notes":
+    def by_item(self, item_of: dict[str, str]) -> Notes:
         """The notes with those on the columns of a wide panel under their items; the first column's win."""
 
         def renamed[T](entries: dict[str, T]) -> dict[str, T]:

@@ -16,13 +16,13 @@ class Places:
     means: np.ndarray
     precisions: np.ndarray  # zero for a category with too few choosers
 
-    def __getitem__(self, key: int | list[int] | tuple[slice, slice]) -> "Places":
+    def __getitem__(self, key: int | list[int] | tuple[slice, slice]) -> Places:
         return Places(self.means[key], self.precisions[key])
 
-    def mirrored(self) -> "Places":
+    def mirrored(self) -> Places:
         return Places(-self.means[..., ::-1], self.precisions[..., ::-1])
 
-    def pooled(self) -> "Places":
+    def pooled(self) -> Places:
         """The average over variables. They share their persons, so they count for less than their number."""
         total = self.precisions.sum(axis=0)
         means = (self.means * self.precisions).sum(axis=0) / (total + _TINY)

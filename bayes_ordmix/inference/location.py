@@ -69,7 +69,7 @@ class Location:
         """Return the draws at whitened positions."""
         return FreeDraws(self.peak.target.parameterization, self.peak.points(positions) + self.shift)
 
-    def by_weight(self) -> "Location":
+    def by_weight(self) -> Location:
         """Return the peak of a symmetric model with its classes in order of falling weight."""
         peak, stretch, chart = self.peak, self.stretch, self.peak.target.parameterization
         patterns = peak.target.patterns

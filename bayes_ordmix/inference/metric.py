@@ -21,7 +21,7 @@ class Metric:
     def points(self, positions: np.ndarray) -> np.ndarray:
         return np.linalg.solve(self.scales, (positions - self.shift).T).T
 
-    def adapted(self, points: np.ndarray, gradients: np.ndarray) -> "Metric":
+    def adapted(self, points: np.ndarray, gradients: np.ndarray) -> Metric:
         """Take the geometric mean of the draws' covariance and the inverse of the gradients'.
 
         Where the posterior is already standard normal the two cancel draw by draw, so their noise does too.

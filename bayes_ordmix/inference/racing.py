@@ -58,4 +58,6 @@ def race(
     found = Search.of([Solution(mode, mode.value, frozenset([n]), some) for n, mode in enumerate(heats)], 0)
     finalists = found.within(_CLOSE * some.n_persons)[: 1 + (target.engine.seconds < _SLOW_CALL)]
     modes = thread_map(lambda each: finish(each.mode.target, each.mode.free), finalists, cores)
-    return Search.of(list(map(solution, modes, (each.starts for each in finalists))), len(starts))
+    return Search.of(
+        list(map(solution, modes, (each.starts for each in finalists), strict=True)), len(starts)
+    )

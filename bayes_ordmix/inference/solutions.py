@@ -49,11 +49,11 @@ class Solution:
     def classes(self) -> np.ndarray:
         return self.probabilities.argmax(axis=1)
 
-    def agreement(self, other: "Solution") -> float:
+    def agreement(self, other: Solution) -> float:
         """Return the adjusted Rand index of the persons' likeliest classes."""
         return rand_index(self.classes, other.classes, self.frequencies)
 
-    def matched(self, other: "Solution") -> tuple[np.ndarray, np.ndarray]:
+    def matched(self, other: Solution) -> tuple[np.ndarray, np.ndarray]:
         """Return the other's class that matches each of ours, and how much the two overlap, from 0 to 1."""
         common = np.minimum(self.probabilities[:, :, None], other.probabilities[:, None])
         common = np.tensordot(self.frequencies, common, 1) / self.frequencies.sum()
@@ -61,7 +61,7 @@ class Solution:
         ours, theirs = linear_sum_assignment(np.nan_to_num(overlaps), maximize=True)
         return theirs, overlaps[ours, theirs]
 
-    def is_same(self, other: "Solution") -> bool:
+    def is_same(self, other: Solution) -> bool:
         return self.agreement(other) >= _SAME_CLASSES and self.matched(other)[1].min() >= _LEAST_OVERLAP
 
 
@@ -73,7 +73,7 @@ class Search:
     n_starts: int
 
     @classmethod
-    def of(cls, solutions: list[Solution], n_starts: int) -> "Search":
+    def of(cls, solutions: list[Solution], n_starts: int) -> Search:
         """Merge the modes that give the same classes into the highest of them."""
         merged: list[tuple[Solution, set[int]]] = []
         for solution in sorted(solutions, key=lambda each: -each.height):

@@ -131,7 +131,7 @@ class TuckerMeans(Part):
         """The means may have any ranks, as `recentred` reduces them."""
         return arrays | {name: known[name] for name in self.shapes if "core" in known and known["core"].size}
 
-    def recentred(self, arrays: Arrays) -> tuple["TuckerMeans", Arrays]:
+    def recentred(self, arrays: Arrays) -> tuple[TuckerMeans, Arrays]:
         part, means = self, _class_means(arrays)
         if self.charted:
             scatters = np.einsum("kti,ktj->ij", means, means), np.einsum("kti,kui->tu", means, means)

@@ -76,7 +76,7 @@ class Priors:
         return self.correlation_deviations * min(max(_FREELY_VARYING_PAIRS / max(n_pairs, 1), 0.25), 1.0)
 
     @classmethod
-    def of(cls, priors: "Priors | Mapping[str, Any] | None") -> "Priors":
+    def of(cls, priors: Priors | Mapping[str, Any] | None) -> Priors:
         """Return the priors that a user's `priors=` stands for."""
         if isinstance(priors, Priors):
             return priors

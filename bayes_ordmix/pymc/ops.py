@@ -23,7 +23,7 @@ from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_defa
 
 from ..core.vectors import slices
 
-_ROUTINES: "WeakValueDictionary[int, _Routine]" = WeakValueDictionary()
+_ROUTINES: WeakValueDictionary[int, _Routine] = WeakValueDictionary()
 
 
 class _Routine:

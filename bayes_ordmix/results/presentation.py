@@ -27,7 +27,7 @@ class PresentedFit(MixtureFit):
     """
 
     @abstractmethod
-    def by_group(self) -> "PresentedFit":
+    def by_group(self) -> PresentedFit:
         """Return the same fit with each group as one class."""
 
     @cached_property

@@ -31,7 +31,7 @@ def save(tree: xr.DataTree, kind: str, path: str | Path) -> None:
     with replacing(path) as draft:
         content = BytesIO()  # HDF5 crashes the process when one of its writes to a disk fails
         tree.to_netcdf(content, engine="h5netcdf", encoding=encoding)
-        draft.write_bytes(content.getvalue())  # not a memoryview: one in a traceback crashes Python 3.12
+        draft.write_bytes(content.getvalue())
 
 
 def _is_repetitive(values: np.ndarray) -> bool:

@@ -50,7 +50,9 @@ def tucker_variables(
         free = scatter[..., rows] @ linalg.inv(scatter[:, rows][..., rows])
         return free * (1 - fixed.sum(axis=1, keepdims=True)) + fixed
 
-    items, occasions = map(loadings, _scatters(reduced), anchors, (structure.n_items, structure.n_occasions))
+    items, occasions = map(
+        loadings, _scatters(reduced), anchors, (structure.n_items, structure.n_occasions), strict=True
+    )
     return {
         "item_loadings": (("item", "item_factor"), items),
         "occasion_loadings": (("occasion", "occasion_factor"), occasions),

@@ -50,7 +50,7 @@ class HeldOut:
     n_failed: int = 0
     subsample: Subsample | None = None
 
-    def at(self, rows: np.ndarray) -> "HeldOut":
+    def at(self, rows: np.ndarray) -> HeldOut:
         """Return the scores of these rows. A row that is repeated was drawn in its first copies."""
         subsample = self.subsample
         if subsample is not None:

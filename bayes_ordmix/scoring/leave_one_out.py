@@ -19,6 +19,7 @@ from .persons import Groups, random_persons, survey_weights
 
 MOST_STORED_SCORES = 40_000_000  # draws × persons: 320 MB
 _LEAST_DRAWS, _LEAST_PERSONS = 500, 200
+_AMPLE_DRAWS, _QUICK_SECONDS = 2000, 3.0  # more draws are scored only if that is quick
 _AVERAGED_DRAWS = 200
 _LEAST_FOLDS, _CALLS_PER_REFIT = 5, 25
 _WITHIN_REACH = 12.0  # nats by which leaving out a fold can change the order of two solutions
@@ -69,6 +70,8 @@ class LeaveOneOut:
         self.step = int(
             np.clip(np.ceil(n_patterns * n_draws / affordable), 1, max(1, n_draws // _LEAST_DRAWS))
         )
+        if self._engine.seconds * n_draws > _QUICK_SECONDS:
+            self.step = max(self.step, n_draws // _AMPLE_DRAWS)
         self.draws = draws.take(np.arange(n_draws).reshape(n_chains, -1)[:, :: self.step].ravel())
         size = max(int(affordable / len(self.draws)), _LEAST_PERSONS)
         self.drawn_rows = None

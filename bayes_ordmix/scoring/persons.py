@@ -69,7 +69,7 @@ class Groups:
     of_row: np.ndarray
 
     @classmethod
-    def of(cls, source: Any, patterns: np.ndarray) -> "Groups":
+    def of(cls, source: Any, patterns: np.ndarray) -> Groups:
         """Group rows, given the number of each one's answers and covariates."""
         keys = patterns
         for part in (source.weights, source.cluster, source.strata):

@@ -18,11 +18,11 @@ class Family(NamedTuple):
     factors: int = 0
 
     @classmethod
-    def of_factors(cls, factors: int) -> "Family":
+    def of_factors(cls, factors: int) -> Family:
         """Return the simplest family with this many factors."""
         return cls("equal" if factors else "zero", "equal", factors)
 
-    def is_like(self, other: "Family") -> bool:
+    def is_like(self, other: Family) -> bool:
         """Whether the two differ at most in what varies over classes."""
         return (self.factors, self.correlations == "zero") == (other.factors, other.correlations == "zero")
 

@@ -25,6 +25,7 @@ from .screening import Screened, screen
 _STARTS = {True: 8, False: 3}  # random ones, of a size that is new; by whether the candidate is hopeful
 _RESHUFFLES = 2  # fewer than for a lone fit, as a candidate starts from the best of its relatives
 _SLOW_CALL = 0.01  # nominal seconds a gradient
+_KEPT_GAIN = 0.9  # of the choice's over independent items, by a simpler stand-in
 _SEVERAL_MODES = {Problem.RIVALS, Problem.UNREPLICATED}
 _COLUMNS = (
     *("kind", "n_groups", "likelihood", "n_parameters", "elpd", "elpd_diff", "dse", "waic", "log_likelihood"),
@@ -178,7 +179,9 @@ class Contest:
         if several := _SEVERAL_MODES & set(failed.problems):  # a larger model seldom has fewer
             sound = [each for each in sound if each in simpler or each.n_components < choice.n_components]
         as_good = [each for each in others if each in sound][: 1 if several or self.is_slow(choice) else 2]
-        alike = [each for each in simpler if each not in as_good and scored[each].has_groups_of(failed)]
+        least = self._independent + _KEPT_GAIN * (failed.entries["elpd"] - self._independent)
+        fitting = [each for each in simpler if each not in as_good and scored[each].entries["elpd"] >= least]
+        alike = [each for each in fitting if scored[each].has_groups_of(failed)]
         return as_good + sorted(alike, key=lambda each: each.n_components)[:1]
 
     def doubt(self, chosen: Candidate, n_groups: int) -> str:

@@ -46,7 +46,7 @@ class Screened:
     def status(self) -> str:
         return "; ".join([*self.problems, *["scored by folds"] * self.by_folds]) or "ok"
 
-    def has_groups_of(self, other: "Screened") -> bool:
+    def has_groups_of(self, other: Screened) -> bool:
         """Whether the two have as many groups, with much the same members."""
         return (
             self.entries["n_groups"] == other.entries["n_groups"]

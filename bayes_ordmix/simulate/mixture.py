@@ -106,7 +106,7 @@ class Mixture:
         distances = np.einsum("abi,bij,abj->ab", gaps, precisions, gaps)
         return (traces + distances - gaps.shape[2] + log_determinants[None] - log_determinants[:, None]) / 2
 
-    def rescaled(self, shift: np.ndarray, scale: np.ndarray) -> "Mixture":
+    def rescaled(self, shift: np.ndarray, scale: np.ndarray) -> Mixture:
         """The same mixture for the items ``shift + scale * item``."""
         per_item = (slice(None),) + (None,) * (self.means.ndim - 2)
         per_variable = np.tile(scale, self.n_occasions)
@@ -119,13 +119,13 @@ class Mixture:
             factor_loadings=None if self.factor_loadings is None else scale[:, None] * self.factor_loadings,
         )
 
-    def reordered(self, order: np.ndarray) -> "Mixture":
+    def reordered(self, order: np.ndarray) -> Mixture:
         """The same mixture with its components in another order."""
         return replace(
             self, weights=self.weights[order], means=self.means[order], covariances=self.covariances[order]
         )
 
-    def standardized(self) -> "Mixture":
+    def standardized(self) -> Mixture:
         """The mixture as fits report it: items of overall mean 0 and variance 1, largest component first."""
         centre, deviation = self.item_moments()
         order = np.argsort(-self.weights, kind="stable")

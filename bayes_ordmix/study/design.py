@@ -64,7 +64,7 @@ class Design:
         self.cells = list(dict.fromkeys(cells))
 
     @classmethod
-    def read(cls, source: str | Path, **changes: Any) -> "Design":
+    def read(cls, source: str | Path, **changes: Any) -> Design:
         """Read a TOML file or a preset (``paper``, ``appendix_c``, ``quick``); keywords replace its keys."""
         try:
             with PRESETS.get(str(source), Path(source)).open("rb") as file:
@@ -89,7 +89,7 @@ class Design:
             },
         }
 
-    def differences(self, other: "Design") -> list[str]:
+    def differences(self, other: Design) -> list[str]:
         """The parts whose change forbids pooling results. More repetitions only add to them."""
         mine, theirs = self.to_dict(), other.to_dict()
         changed = [part for part in ("estimators", "seed", "mixtures") if mine[part] != theirs[part]]

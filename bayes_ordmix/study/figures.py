@@ -109,7 +109,7 @@ def plot_heat_map(results: Results, measure: str = "accuracy") -> Figure:
         for (row, column), value in np.ndenumerate(values):
             mark = unidentified[row, column]
             text = "n.i." * int(mark) if np.isnan(value) else f"{value:.{2 + is_error}f}" + "*" * int(mark)
-            is_dark = np.dot(colours(value / top)[:3], (0.3, 0.6, 0.1)) < 0.5
+            is_dark = np.dot(colours(image.norm(value))[:3], (0.3, 0.6, 0.1)) < 0.5
             ax.text(
                 column, row, text, ha="center", va="center", size=8, color="white" if is_dark else "black"
             )

@@ -42,7 +42,7 @@ class Results:
         """The factors with more than one level."""
         return [name for name in FACTORS if self.replicates[name].nunique() > 1]
 
-    def where(self, **levels: Any) -> "Results":
+    def where(self, **levels: Any) -> Results:
         """The replicates at these levels (one, or a list) of factors or of ``estimator``."""
         rows = self.replicates
         for name, wanted in levels.items():

@@ -133,6 +133,7 @@ def test_calibration_adds_up_the_potentials_of_two_samples():
 
 
 @pytest.mark.filterwarnings("error::bayes_ordmix.errors.ConvergenceWarning")
+@pytest.mark.end_to_end
 def test_a_calibrated_model_starts_pymcs_sampler_at_two_unequal_classes():
     """Shares of a half would be found by the prior alone."""
     script = runpy.run_path(str(MODELS / "latent_gmm.py"))

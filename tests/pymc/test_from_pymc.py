@@ -36,16 +36,18 @@ def latent_classes(data, concentration=(2.0, 2.0), potential=blocks.full_potenti
 
 @pytest.mark.parametrize("likelihood", ["full", "pairwise"])
 @pytest.mark.parametrize("ways", [2, 3])
+@pytest.mark.end_to_end
 def test_a_built_in_graph_gives_the_built_in_fit(ways, likelihood):
     family = {"correlations": "equal", "variances": "equal", "likelihood": likelihood}
     if ways == 2:
         model = bo.LatentGMM(answers(4000, correlation=0.3), 2, **family)
     else:
-        data = bo.simulate.three_way_mixture(3000, 3, 2, 4, 2, 1, 1, weights=[7, 3], random_seed=1).data
+        data = bo.simulate.three_way_mixture(
+            3000, 3, 2, 4, 2, 1, 1, separation=6, weights=[7, 3], random_seed=1
+        ).data
         model = bo.ThreeWayGMM(data, 2, item_rank=1, occasion_rank=1, **family)
-    search = QUICK | {"starts": 2 if ways == 2 else None}  # the panel has a second, far lower mode
-    ours, custom = model.fit(**search), bo.from_pymc(model.pymc_model)
-    theirs = custom.fit(**search)
+    ours, custom = model.fit(**QUICK), bo.from_pymc(model.pymc_model)
+    theirs = custom.fit(**QUICK)
     assert (custom.structure.correlations, custom.structure.variances) == ("equal", "equal")
     assert not any(name.startswith("standardised") for name in theirs.posterior)
     for name, draws in ours.posterior.items():
@@ -160,6 +162,7 @@ def test_a_built_in_prior_pulls_halfway_under_pairs():
     assert contrast(sd)[0] / estimate == pytest.approx(0.5, abs=0.08)
 
 
+@pytest.mark.end_to_end
 def test_weights_may_differ_by_school(tmp_path):
     script = runpy.run_path(str(MODELS / "schools.py"))
     data = script["example_data"](n_schools=12, pupils=60, sd=1.5)
@@ -202,6 +205,7 @@ def test_three_way_covariances_need_not_be_separable(tmp_path):
 
 
 @pytest.mark.parametrize("script", ["latent_gmm.py", "three_way_gmm.py"])
+@pytest.mark.end_to_end
 def test_the_papers_models_beat_the_baseline(script, capsys):
     fits = runpy.run_path(str(MODELS / script))["main"](
         method="laplace", starts=2, draws=50, progressbar=False
@@ -210,6 +214,7 @@ def test_the_papers_models_beat_the_baseline(script, capsys):
     assert capsys.readouterr().out.splitlines()[-1].startswith("EM + BIC")
 
 
+@pytest.mark.end_to_end
 def test_the_transition_script_recovers_its_moves_and_saves(capsys, tmp_path):
     script = runpy.run_path(str(MODELS / "transition_gmm.py"))
     fit = script["main"](method="laplace", starts=2, draws=50, progressbar=False)["latent transitions"]

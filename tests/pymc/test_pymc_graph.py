@@ -128,6 +128,7 @@ def small():
     return two_way(persons=6000, correlations="zero", variances="equal", likelihood="pairwise")
 
 
+@pytest.mark.end_to_end
 def test_pm_sample_reproduces_fit(small):
     ours = small.fit(cores=1, random_seed=1, progressbar=False).posterior
     idata = pm.sample(tune=300, chains=4, model=small.pymc_model, cores=2, random_seed=1, progressbar=False)
@@ -139,6 +140,7 @@ def test_pm_sample_reproduces_fit(small):
         np.testing.assert_allclose(theirs.std(over), ours[name].std(over), rtol=0.2)
 
 
+@pytest.mark.end_to_end
 def test_pymc_sampler_on_two_cores_and_find_map_stay_at_the_mode(interpreted, small):
     graph = small.pymc_model
     options = {"chains": 2, "cores": 2, "progressbar": False, "compute_convergence_checks": False}
@@ -148,6 +150,7 @@ def test_pymc_sampler_on_two_cores_and_find_map_stay_at_the_mode(interpreted, sm
     np.testing.assert_allclose(best.posterior["weights"].squeeze(), [0.7, 0.3], atol=0.06)
 
 
+@pytest.mark.end_to_end
 def test_compiled_density_works_in_another_process(small):
     logp, point = small.pymc_model.compile_logp(), small.pymc_model.initial_point()
     script = "import pickle, sys; f, x = pickle.load(sys.stdin.buffer); print(float(f(x)))"

@@ -55,7 +55,9 @@ def test_predictors_are_right_where_assigned_classes_are_not(fit, table):
     before, found = fit.predict_proba(), fit.predictors(["age", "sex"])
     assert found.index.tolist() == [(1, "age"), (1, "sex[woman]")]
     assert_near(found, [1, 0.8])
-    naive = LogisticRegression(C=1e6).fit(table[["age"]].assign(woman=table["sex"] == "woman"), fit.predict())
+    naive = LogisticRegression(alpha=0.0).fit(
+        table[["age"]].assign(woman=table["sex"] == "woman"), fit.predict()
+    )
     assert naive.coef_[0, 0] < 0.8 and fit.predict_proba().equals(before)
     np.testing.assert_allclose(fit.predictors(["age", "sex"], 1)["log_odds"], -found["log_odds"])
 
@@ -64,7 +66,7 @@ def test_with_certain_classes_predictors_are_a_logistic_regression(quick):
     table = survey(3000, gap=0.49)
     found, plain = (
         fitted(table, quick).predictors(["age"]),
-        LogisticRegression(C=1e6).fit(table[["age"]], table["truth"]),
+        LogisticRegression(alpha=0.0).fit(table[["age"]], table["truth"]),
     )
     assert found["log_odds"].item() == pytest.approx(plain.coef_.item(), abs=0.005)
 

@@ -175,7 +175,8 @@ def test_compare_carries_the_subsampling_error_as_arviz_does(quick, monkeypatch)
     data = bo.simulate.ordinal_mixture(3000, 8, random_seed=0).data
     monkeypatch.setattr(leave_one_out, "MOST_STORED_SCORES", 300_000)
     fits = {size: bo.LatentGMM(data, size, correlations="zero").fit(**quick) for size in (2, 3)}
-    ours, theirs = bo.compare(fits), az.compare({k: fit.loo() for k, fit in fits.items()}, round_to="none")
+    scores = {k: fit.loo() for k, fit in fits.items()}
+    ours, theirs = bo.compare(fits), az.compare(scores, method="pseudo-BMA", round_to="none")
     assert ours.loc[2, "subsampling_dse"] > 0
     for column in ("elpd", "elpd_diff", "subsampling_dse"):
         np.testing.assert_allclose(ours[column], theirs[column], rtol=1e-6)
