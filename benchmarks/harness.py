@@ -53,7 +53,7 @@ TWO_WAY = {  # name: file, options; `items` may be a pattern
 PANELS = {
     "two_waves": ("phq9_gad7_2wave_long.csv", {"id": "id", "occasion": "time"}),
     "gss_panel": ("gss_panel2010_confidence_long.csv", {"items": "con.*", "id": "id", "occasion": "wave"}),
-    "lsay": ("transitions/lsay_science_long.csv", {"id": "id", "occasion": "grade"}),
+    "lsay": ("transitions/lsay_science_long.csv", {"items": r"q\d", "id": "id", "occasion": "grade"}),
     "sai": ("sai_long.csv", {"id": ["study", "id"], "occasion": "time", "drop_bad_keys": True}),
 }
 

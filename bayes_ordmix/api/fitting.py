@@ -27,7 +27,7 @@ from ..selection.location import locate_model
 
 LAPLACE_DRAWS = 250  # per chain
 _SLOW, _TOO_SLOW = 100.0, 1800.0  # nominal seconds of NUTS
-AUTO_SECONDS = 35.0  # likewise; about as long on the clock
+AUTO_SECONDS = 32.0  # likewise; about as long on the clock
 _UNFINISHED, _PARTED_R_HAT = {Problem.R_HAT, Problem.ESS, Problem.DIVERGENCES}, 1.1
 _DRAWS, _MOST_WIDER = ("chain", "draw"), 1.5
 _OUT_OF_REACH = (
@@ -117,7 +117,7 @@ def _draw(
         return sampler().run()
     quick = approximate()
     if Problem.NOT_NORMAL in quick.problems:  # only sampling can put that right, so it is worth more time
-        allowance *= 2
+        allowance *= 1.5
     if location.problems or nuts_seconds(location) > allowance:
         return quick
     sampled = sampler(allowance).run()

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FIRST_SIZES = range(1, 8)
-_STAND_IN_SHARE = 1 / 3  # of the time that "auto" allows NUTS
+_STAND_IN_SHARE = 1 / 4  # of the time that "auto" allows NUTS
 _OWN_OPTIONS: dict[type, tuple[str, ...]] = {
     LatentGMM: (),
     ThreeWayGMM: ("item_rank", "occasion_rank"),

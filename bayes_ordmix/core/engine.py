@@ -59,6 +59,11 @@ class Engine(ABC):
     def seconds(self) -> float:
         """Roughly what `total` costs. A formula, not a timing, so that seeds reproduce."""
 
+    @property
+    def effort(self) -> float:
+        """The factor on `seconds` for an approximate engine's sweeps and precision."""
+        return 1.0
+
     def with_effort(self, sweeps: int, single: bool = True) -> Self:
         """Return an approximate engine with this many sweeps, in single or double precision."""
         return self

@@ -49,6 +49,10 @@ class DenseEngine(KernelEngine):
             np.mean(self._box_seconds(answered))
         )
 
+    @property
+    def effort(self) -> float:
+        return (self.sweeps + 1) / 3 * (1 if self.single or self.structure.continuous else 2)
+
     def with_effort(self, sweeps: int, single: bool = True) -> Self:
         return replace(self, sweeps=sweeps, single=single)
 

@@ -56,6 +56,10 @@ class MarkovEngine(Engine):
     def on(self, patterns: Patterns) -> Self:
         return self.over(self.inner, patterns)
 
+    @property
+    def effort(self) -> float:
+        return self.inner.effort
+
     def with_effort(self, sweeps: int, single: bool = True) -> Self:
         return replace(self, inner=self.inner.with_effort(sweeps, single))
 

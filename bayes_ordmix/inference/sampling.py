@@ -70,7 +70,8 @@ def laplace(location: Location, label: Labeller, draws: int, chains: int, rng: n
 
 def _step_seconds(location: Location) -> float:
     products = location.peak.whitening.size * (2 if location.stretch else 1)
-    return _STEP_SECONDS + location.mode.target.engine.seconds + 3e-10 * products
+    engine = location.mode.target.engine
+    return _STEP_SECONDS + engine.effort * engine.seconds + 3e-10 * products
 
 
 def nuts_seconds(location: Location) -> float:
@@ -82,7 +83,7 @@ class Nuts:
     """Samples the calibrated target. Without `draws`, it goes on until the checks pass.
 
     Chains start again from where they are, with a learnt metric, if that promises to mix better,
-    and with smaller steps after a divergence.
+    and with smaller steps after a divergence. A `deadline`, in nominal seconds, can end them after the pilot.
     """
 
     def __init__(
@@ -95,7 +96,7 @@ class Nuts:
         rng: np.random.Generator,
         cores: int | None,
         progress: Progress,
-        patience: float = PATIENCE_SECONDS,
+        deadline: float | None = None,
     ) -> None:
         self.location, self.label, self.tune = location, label, tune
         self.rng, self.cores, self.progress = rng, cores, progress
@@ -115,7 +116,8 @@ class Nuts:
         )
         if self.weighs_rivals:
             self.starts[1 : 1 + len(rivals)] = np.reshape([rival.position for rival in rivals], (-1, size))
-        self.caution, self.patience = 0, min(patience, _PATIENCE_WITH_RIVALS if rivals else np.inf)
+        self.caution, self.hurried = 0, deadline is not None
+        self.patience = deadline or (_PATIENCE_WITH_RIVALS if rivals else PATIENCE_SECONDS)
         self.restarts_left = 0 if hopeless else _MOST_RESTARTS
 
     def run(self) -> Run:
@@ -151,6 +153,8 @@ class Nuts:
             points, trace["position"] = trace["position"], self.metric.positions(trace["position"])
             draw_seconds = _step_seconds(self.location) * len(chains) * trace["n_steps"].mean()
             self.patience -= draw_seconds * (wanted - done)
+            if self.hurried and draw_seconds * (self.first - wanted) > max(self.patience, 0):
+                self.first = wanted
             done, wanted = wanted, self.first
             if done >= self.first:
                 self.progress.stage("Checking")
@@ -162,7 +166,9 @@ class Nuts:
                 ):
                     wanted = done
                 earlier_ess = run.measures["ess_bulk"]
-            affordable = self.patience > draw_seconds * (self.tune + max(done, self.first))
+            affordable = self.patience > (2 - self.hurried) * draw_seconds * (
+                self.tune + max(done, self.first)
+            )
             if (
                 self.restarts_left
                 and affordable

@@ -26,6 +26,7 @@ _STARTS = {True: 8, False: 3}  # random ones, of a size that is new; by whether 
 _RESHUFFLES = 2  # fewer than for a lone fit, as a candidate starts from the best of its relatives
 _SLOW_CALL = 0.01  # nominal seconds a gradient
 _KEPT_GAIN = 0.9  # of the choice's over independent items, by a simpler stand-in
+_MOST_OF_ONE_CLASS = 3  # among the stand-ins; they need no search for rivals
 _SEVERAL_MODES = {Problem.RIVALS, Problem.UNREPLICATED}
 _COLUMNS = (
     *("kind", "n_groups", "likelihood", "n_parameters", "elpd", "elpd_diff", "dse", "waic", "log_likelihood"),
@@ -170,7 +171,7 @@ class Contest:
     def stand_ins(self, curable: set[Problem]) -> list[Candidate]:
         """Return what to fit if the choice has failed its checks, among those with no incurable problem.
 
-        First come those that are as good, and last a simpler one that finds the same groups.
+        First come those that are as good, and then simpler ones that find the same groups.
         """
         (choice, *others), scored = self.preferred(), self.scored
         failed = scored[choice]
@@ -178,11 +179,16 @@ class Contest:
         simpler = [each for each in sound if scored[each].model.n_parameters < failed.model.n_parameters]
         if several := _SEVERAL_MODES & set(failed.problems):  # a larger model seldom has fewer
             sound = [each for each in sound if each in simpler or each.n_components < choice.n_components]
-        as_good = [each for each in others if each in sound][: 1 if several or self.is_slow(choice) else 2]
+        as_good = [each for each in others if each in sound]
         least = self._independent + _KEPT_GAIN * (failed.entries["elpd"] - self._independent)
-        fitting = [each for each in simpler if each not in as_good and scored[each].entries["elpd"] >= least]
-        alike = [each for each in fitting if scored[each].has_groups_of(failed)]
-        return as_good + sorted(alike, key=lambda each: each.n_components)[:1]
+        fitting = [each for each in simpler if scored[each].entries["elpd"] >= least]
+        alike = sorted(
+            (each for each in fitting if scored[each].has_groups_of(failed)),
+            key=lambda each: each.n_components,
+        )
+        quick = [each for each in alike[:_MOST_OF_ONE_CLASS] if each.n_components == 1]
+        n_as_good = int(not quick) if self.is_slow(choice) else 1 if several else 2
+        return list(dict.fromkeys(as_good[:n_as_good] + (quick or alike[:1])))
 
     def doubt(self, chosen: Candidate, n_groups: int) -> str:
         """Name the best candidate that predicts about as well with another number of groups, if any does."""

@@ -44,7 +44,7 @@ def test_laplace_stands_in_for_slow_nuts_only_where_it_passes(nuts_fit, monkeypa
 def test_auto_samples_where_that_is_quick_and_otherwise_approximates(nuts_fit, monkeypatch, recwarn):
     run = {"method": "auto", "random_seed": 0, "progressbar": False}
     assert nuts_fit.model.fit(**run).diagnostics.method == "nuts"
-    monkeypatch.setattr(fitting, "nuts_seconds", lambda _: 1.5 * fitting.AUTO_SECONDS)
+    monkeypatch.setattr(fitting, "nuts_seconds", lambda _: 1.2 * fitting.AUTO_SECONDS)
     fit = nuts_fit.model.fit(**run)
     assert (fit.diagnostics.method, fit.settings.method, fit.converged) == ("laplace", "laplace", True)
     monkeypatch.setattr(sampling, "is_nearly_normal", lambda *_: False)
