@@ -143,15 +143,14 @@ def test_a_choice_that_fails_its_checks_gives_way_to_one_as_good(choice, three_c
 
 
 def test_a_choice_with_none_as_good_gives_way_only_to_the_same_groups(quick, monkeypatch):
-    monkeypatch.setattr(sampling, "is_nearly_normal", lambda mode, *_: not mode.target.structure.n_factors)
+    monkeypatch.setattr(sampling, "is_nearly_normal", lambda mode, *_: not mode.target.structure.correlated)
     options = {"factors": [0, 1], "response_style": False} | quick
-    data = bo.simulate.ordinal_mixture(800, 6, 5, 2, 25.0, factors=1, correlation=0.1, random_seed=0).data
+    data = bo.simulate.ordinal_mixture(2000, 6, 5, 2, 16.0, correlation=0.12, random_seed=0).data
     found = bo.select(data, range(1, 4), **options)
     assert (found.best.converged, found.best.n_groups, found.best.model.options["factors"]) == (True, 2, None)
     assert "finds the same groups" in found.notes[0]
 
     one_trait = bo.simulate.ordinal_mixture(800, 6, 5, 1, factors=1, correlation=0.5, random_seed=0).data
-    monkeypatch.setattr(sampling, "is_nearly_normal", lambda mode, *_: not mode.target.structure.correlated)
     with pytest.warns(bo.ConvergenceWarning):  # neither bands of the trait nor independent items will do
         found = bo.select(one_trait, range(1, 4), **options)
     assert (found.best.n_groups, found.best.model.options["factors"]) == (1, 1)
