@@ -14,8 +14,8 @@ _KEYWORDS = (
 )
 _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = rf"""\[(?:{_TEXT}|[^]'"])*]|\{{(?:{_TEXT}|[^}}'"])*}}|{_TEXT}|True|False|-?\d+|\.\.\."""
-# Quoted text is matched too, so that a user's label such as 'id=3' is passed over.
-_MENTION = re.compile(rf"(?<![\w-])(?:({_KEYWORDS})=({_VALUE})?|{_TEXT})")
+# Quoted text is matched too, so that a user's label such as 'id=3' is passed over; likewise a model.
+_MENTION = re.compile(rf"(?<![\w-])(?:({_KEYWORDS})=({_VALUE})?|{_TEXT}|\w+GMM\(n_components=[^)]*\))")
 _PYTHON_ONLY = {
     ", or pass its values": "",
     "Build the data with": "Give",

@@ -52,6 +52,7 @@ def test_a_misspelt_item_is_not_taken_for_a_label():
         ("header=True or header=False", "--header or --no-header"),
         ("occasions=['a', 'b'], covariates=['x@1']", "--occasions a,b, --covariates x@1"),
         ("The table's id= and the file's", "The table's --id and the file's"),
+        ("LatentGMM(n_components=2, factors=1) failed", "LatentGMM(n_components=2, factors=1) failed"),
     ],
 )
 def test_keywords_become_options(python, shell):
