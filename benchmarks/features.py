@@ -2,8 +2,8 @@
 
 python benchmarks/features.py [--persons N ...] [--occasions T]
 
-The data have 12 variables, 5 categories, 3 classes, 3% gaps and a covariate. Times are wall seconds, after a
-run that compiles; each command's includes its imports.
+The data have 12 variables, 5 categories, 3 classes, 2 factors, a style, 3% gaps and a covariate. Times are
+wall seconds, after a run that compiles; each command's includes its imports.
 """
 
 import argparse
@@ -21,11 +21,12 @@ from harness import timed
 import bayes_ordmix as bo
 
 QUIET = {"random_seed": 0, "progressbar": False}
-FAMILY = {"correlations": "equal", "variances": "equal"}
+FAMILY = {"correlations": "equal", "variances": "equal", "factors": 2}
 OF_A_FIT = (
     *("predict_proba", "summary", "loo", "waic", "class_sizes", "response_probabilities", "expected_scores"),
     *("latent_means", "correlations", "entropy", "separation", "odds_ratios", "item_checks"),
-    *("bivariate_residuals", "sample_posterior_predictive"),
+    *("bivariate_residuals", "sample_posterior_predictive", "class_pairs", "by_group", "factor_loadings"),
+    *("person_styles", "other_variables"),
 )
 PLOTS = ("profiles", "response_probabilities", "correlations", "separation", "certainty", "item_checks")
 
@@ -34,7 +35,9 @@ def write_file(path, persons, occasions):
     """Write the answers as a user would have them, and return the options that read them."""
     common = {"missing": 0.03, "random_seed": 0}
     if occasions == 1:
-        table = bo.simulate.ordinal_mixture(persons, 12, 5, 3, 6.0, correlation=0.3, **common).table
+        table = bo.simulate.ordinal_mixture(
+            persons, 12, 5, 3, 6.0, factors=2, response_style=0.3, **common
+        ).table
         options = {"items": list(table)}
     else:
         wide = bo.simulate.three_way_mixture(persons, 12 // occasions, occasions, **common).table
@@ -61,10 +64,17 @@ def time_features(folder, persons, occasions, commands):
     baseline = measure("baseline", bo.EMBaseline(data).fit, **QUIET)
     measure("baseline's loo", baseline.loo)
     kind = bo.LatentGMM if occasions == 1 else bo.ThreeWayGMM
-    fit = measure("fit (Laplace)", kind(data, 3, covariates="age", **FAMILY).fit, "laplace", **QUIET)
+    fit = measure(
+        "fit (Laplace)",
+        kind(data, 3, covariates="age", response_style=True, **FAMILY).fit,
+        "laplace",
+        **QUIET,
+    )
     for name in OF_A_FIT + ("loadings", "group_scores", "positions") * (occasions > 1):
         measure(name, getattr(fit, name))
     measure("distal", fit.distal, pd.Series(np.random.default_rng(1).normal(size=persons), data.index))
+    measure("predictors", fit.predictors, ["age"])
+    measure("stability(10)", fit.stability, 10)
     measure("compare", bo.compare, {"latent": fit, "baseline": baseline})
     for name in PLOTS + ("trajectories", "loadings", "persons") * (occasions > 1):
         measure(f"plots.{name}", lambda plot: plot(fit).figure.canvas.draw(), getattr(bo.plots, name))
@@ -75,7 +85,7 @@ def time_features(folder, persons, occasions, commands):
     measure("load", bo.load, folder / "fit.nc")
 
     options |= FAMILY | {"items": ",".join(options["items"]), "components": "3", "method": "laplace"}
-    flags = [part for name, value in options.items() for part in (f"--{name}", value)]
+    flags = [part for name, value in options.items() for part in (f"--{name}", str(value))]
     for arguments in (
         ["--help"],
         ["fit", path, *flags, "--out", folder / "out"],
