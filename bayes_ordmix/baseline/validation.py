@@ -16,6 +16,7 @@ from .mixture import GaussianMixture
 from .sample import tabulate
 
 _N_FOLDS = 20  # a refit on 95% of the persons overstates the leave-one-out penalty by about 3%
+_TOLERANCE = 1e-7  # nats a person; at 100,000 persons it understates that penalty by about 2%
 _VALUES_IN_MEMORY = 50_000_000
 
 
@@ -32,7 +33,7 @@ def held_out_scores(
     def refit(left: Remainder, rows: np.ndarray) -> tuple[np.ndarray, bool]:
         kept = np.bincount(positions[groups.first], masses * left.shares(groups.data))[: len(sample.masses)]
         em = EM(replace(sample, masses=kept), family, n_components)
-        solution = em.polish(start, through_collapse=True)
+        solution = em.converge(start, 1e-5 + _TOLERANCE * sample.size, through_collapse=True)
         refitted = GaussianMixture.from_centred(*em.unpack(solution.point), sample.centre)
         held = groups.data.take(rows)  # EP errs alike under the two, so its error needs no measuring again
         after, before = (each.scores(held, 1, corrected=False) for each in (refitted, mixture))
