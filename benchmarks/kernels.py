@@ -47,7 +47,9 @@ def time_pairwise(sizes: list[int]) -> None:
     print("         N   plain  Target  ratio  pymc_model  ratio  calibrated")
     for n_persons in sizes:
         data = bo.simulate.ordinal_mixture(n_persons, 10, 5, 3, random_seed=1).data
-        model = bo.LatentGMM(data, 3, correlations="equal", variances="equal", likelihood="pairwise")
+        model = bo.LatentGMM(
+            data, 3, correlations="equal", variances="equal", likelihood="pairwise", response_style=False
+        )
         location = locate_model(model, np.random.default_rng(0), 1, Progress(False), 1)
         plain, graph = gradient_time(plain_pymc.build(data)), gradient_time(build(model, location))
         ours = microseconds(partial(location.mode.target, location.mode.free))
@@ -61,7 +63,7 @@ def time_patterns() -> None:
     truth, codes = simulation.truth, np.unique(simulation.data.codes, axis=0)
     gaussians = list(truth.thresholds), truth.means, truth.covariances
     edges = np.pad(truth.thresholds, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
-    model = bo.LatentGMM(simulation.data, 3)
+    model = bo.LatentGMM(simulation.data, 3, correlations="varying", response_style=False)
     fields = truth.weights, truth.means, np.sqrt(truth.covariances.diagonal(axis1=1, axis2=2))
     at = Mixture(
         model.structure.n_cuts, *fields, Dense(as_pairs(truth.covariances)), truth.thresholds.ravel()

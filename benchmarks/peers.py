@@ -13,7 +13,6 @@ import numpy as np
 import peers_em
 import plain_pymc
 from harness import timed
-from stepmix import StepMix
 from threadpoolctl import threadpool_limits
 
 import bayes_ordmix as bo
@@ -46,30 +45,14 @@ def em(simulation):
         row("EM + BIC, K=1..7, N=10000", peer, theirs[0], ours[0], quality)
 
 
-def latent_classes(simulation):
-    data, options = (
-        simulation.data,
-        {"correlations": "zero", "variances": "equal", "method": "laplace", **QUIET},
-    )
-    bo.select(data.take(np.arange(300)), [1, 2], **options)
-    with timed() as ours:
-        best = bo.select(data, **options).best
-    with timed() as theirs:
-        fits = [
-            StepMix(k, measurement="categorical", random_state=0, verbose=0, progress_bar=0).fit(data.codes)
-            for k in range(1, 8)
-        ]
-        chosen = min(fits, key=lambda fit: fit.bic(data.codes))
-    unseen = bo.simulate.ordinal_mixture(10_000, fixed_thresholds=True, random_seed=1).data
-    gain = best.score_samples(unseen).mean() - chosen.score(unseen.codes)
-    quality = f"K {best.n_components} and {chosen.n_components}; our held-out score {gain:+.4f} a person"
-    row("`select`, zero correlations, K=1..7, N=10000", "StepMix", theirs["cpu_s"], ours["cpu_s"], quality)
-
-
 def polychoric(simulation):
-    bo.LatentGMM(simulation.table.head(300), 1, likelihood="pairwise").fit("laplace", **QUIET)
+    bo.LatentGMM(simulation.table.head(300), 1, likelihood="pairwise", response_style=False).fit(
+        "laplace", **QUIET
+    )
     with timed() as ours:
-        fit = bo.LatentGMM(simulation.table, 1, likelihood="pairwise").fit("laplace", **QUIET)
+        fit = bo.LatentGMM(simulation.table, 1, likelihood="pairwise", response_style=False).fit(
+            "laplace", **QUIET
+        )
         correlations = fit.posterior["covariances"].quantile([0.05, 0.5, 0.95], ("chain", "draw"))[1, 0]
     with tempfile.TemporaryDirectory() as folder:
         data, script = Path(folder, "data.csv"), Path(folder, "fit.R")
@@ -87,7 +70,7 @@ def polychoric(simulation):
 
 
 def nuts(data):
-    model = bo.LatentGMM(data, 3, correlations="equal", variances="equal")
+    model = bo.LatentGMM(data, 3, correlations="equal", variances="equal", response_style=False)
     model.fit(draws=20, tune=20, starts=1, **QUIET)
     with timed() as ours:
         fit = model.fit(**QUIET)
@@ -107,6 +90,6 @@ if __name__ == "__main__":
     print("| Task | Peer | Peer's CPU time | Ours | Ratio | Fit |\n|---|---|---|---|---|---|")
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         large = bo.simulate.ordinal_mixture(10_000, fixed_thresholds=True, random_seed=0)
-        for comparison in (em, latent_classes, polychoric):
+        for comparison in (em, polychoric):
             comparison(large)
         nuts(bo.simulate.ordinal_mixture(random_seed=0).data)
