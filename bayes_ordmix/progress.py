@@ -35,7 +35,7 @@ class Progress:
     def stage(self, name: str, steps: int = 1, done: int = 0) -> None:
         """Begin a stage or, with some steps `done`, revise its length; the time left follows its pace."""
         if self._bar and done and self._bar.tasks[0].description == name:
-            self._bar.update(self._task, total=steps)
+            self._bar.tasks[0].total = steps  # `update` would forget the pace
         elif self._bar:
             self._bar.reset(self._task, description=name, total=steps, completed=done)
 
