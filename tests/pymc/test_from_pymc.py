@@ -42,12 +42,11 @@ def test_a_built_in_graph_gives_the_built_in_fit(ways, likelihood):
     if ways == 2:
         model = bo.LatentGMM(answers(4000, correlation=0.3), 2, **family)
     else:
-        data = bo.simulate.three_way_mixture(
-            3000, 3, 2, 4, 2, 1, 1, separation=6, weights=[7, 3], random_seed=1
-        ).data
+        data = bo.simulate.three_way_mixture(3000, 3, 2, 4, 2, 1, 1, weights=[7, 3], random_seed=1).data
         model = bo.ThreeWayGMM(data, 2, item_rank=1, occasion_rank=1, **family)
-    ours, custom = model.fit(**QUICK), bo.from_pymc(model.pymc_model)
-    theirs = custom.fit(**QUICK)
+    search = QUICK | {"starts": 2 if ways == 2 else None}  # the panel has a second, far lower mode
+    ours, custom = model.fit(**search), bo.from_pymc(model.pymc_model)
+    theirs = custom.fit(**search)
     assert (custom.structure.correlations, custom.structure.variances) == ("equal", "equal")
     assert not any(name.startswith("standardised") for name in theirs.posterior)
     for name, draws in ours.posterior.items():
